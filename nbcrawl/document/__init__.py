@@ -1,0 +1,1 @@
+"""Reading one page. Nothing here needs a crawler or a network."""
