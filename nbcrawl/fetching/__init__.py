@@ -1,0 +1,1 @@
+"""Getting responses: from the network, the cache or a browser."""

@@ -1,0 +1,1 @@
+"""Stored responses: where they are kept, and when one is reused."""
