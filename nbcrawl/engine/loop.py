@@ -1,0 +1,122 @@
+"""The crawl's loop. Its thread owns all state; a worker makes one request and returns a value."""
+
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ..results import sheets
+from ..results.sheets import PageEntry
+from ..values import Outcome, Via
+from . import snapshot
+from .callbacks import Caller
+from .control import Control
+from .events import Event, by_default
+from .frontier import Frontier
+from .handling import Camera, Handling
+from .memory import Memory
+from .plan import Plan
+from .snapshot import Observer
+from .supply import Supply
+from .tally import Tally
+from .visit import Lead, Role
+
+TICK = 0.25
+
+
+def start_leads(plan: Plan) -> list[tuple[str, Lead]]:
+    plain = Lead(Via.START)
+    return [(s.url, Lead(Via.START, carry=s.carry) if s.carry else plain) for s in plan.starts]
+
+
+class Engine:
+    def __init__(
+        self, plan: Plan, tally: Tally, control: Control, *, memory: Memory | None = None,
+        budget: int | None = None, owns: Callable[[str], bool] | None = None,
+        camera: Camera | None = None,
+    ) -> None:  # fmt: skip
+        """`memory`, `budget` and `owns` are for one share of a crawl on a cluster."""
+        self._is_alone = memory is None
+        memory = memory or Memory()
+        self._plan, self._tally, self._control = plan, tally, control
+        self.frontier = Frontier(plan, tally, memory.seen, budget or plan.settings.max_pages, owns)
+        self.supply = Supply(
+            plan, self.frontier, tally, memory, control.inbox, self._configure_browser
+        )
+        caller = Caller(control, tally, strict=plan.settings.strict)
+        self._handling = Handling(plan, self.frontier, self.supply, tally, caller, camera)
+
+    def run(self, leads: Iterable[tuple[str, Lead]], observer: Observer | None) -> None:
+        stopped = True
+        try:
+            for url, lead in leads:
+                self.frontier.admit(url, lead)
+            self._loop(observer)
+        except Exception:
+            stopped = False
+            raise
+        finally:
+            self._close(stopped=stopped)
+
+    def _loop(self, observer: Observer | None) -> None:
+        frontier, supply, control = self.frontier, self.supply, self._control
+        began, wait = time.monotonic(), 0.0
+        next_tick = began
+        while frontier.open and not control.is_stopped:
+            control.serve(wait)  # Arrivals: throttle, retry, render or settle.
+            now = time.monotonic()
+            if now >= next_tick:
+                next_tick = now + TICK
+                if observer is not None:
+                    hosts = supply.scheduler.hosts.values()
+                    observer(
+                        snapshot.take(
+                            self._tally,
+                            hosts,
+                            frontier.open,
+                            now - began,
+                            now,
+                            paused=control.is_paused,
+                        )
+                    )
+            if control.is_paused or control.is_stopped:
+                wait = next_tick - now
+                continue
+            if not (supply.shelf.is_full and frontier.next_ready()):
+                supply.take_in()  # robots.txt, then the cache.
+                supply.dispatch(time.monotonic())
+            if visit := frontier.next_ready():
+                self._handling.handle(visit)
+                self._tally.ledger.spill()
+                wait = 0
+            else:
+                wait = (
+                    0 if frontier.intake else min(supply.next_time(), next_tick) - time.monotonic()
+                )
+
+    def _close(self, *, stopped: bool) -> None:
+        frontier, tally = self.frontier, self._tally
+        self.supply.close(finished=not frontier.open, stopped=stopped)
+        tally.figures.oldest_cached = self.supply.cache.oldest
+        if self.supply.cache.problem:
+            tally.figures.examples["cache"] = self.supply.cache.problem
+        if self._is_alone:  # On a cluster, another round may have places for them.
+            for visit in frontier.reserve:
+                if visit.lead.role is Role.PAGE:
+                    tally.skip(visit.url, "max_pages")
+        for visit in frontier.unfinished():
+            lead = visit.lead
+            tally.log_hops(hop for hop in lead.hops if hop.url != visit.url)
+            if lead.role is Role.PAGE and not visit.is_repeat:
+                entry = PageEntry(
+                    visit.url, Outcome.PENDING.value, None, None, lead.depth, lead.referrer
+                )
+                tally.ledger.add(sheets.PAGES, visit.order, (entry,))
+                tally.figures.outcomes[Outcome.PENDING] += 1
+        if not frontier.open:
+            self._handling.checkup.conclude()
+
+    def _configure_browser(self, browser: Any) -> None:
+        """Runs on the browser's thread. An exception here ends the crawl."""
+        event = Event("browser_init", self._plan.starts[0].url, browser=browser)
+        for handler in self._plan.events.for_url(event.name, event.url) or [by_default]:
+            handler(event)
