@@ -1,0 +1,1 @@
+"""Running the engine on a Dask cluster: each task crawls one share of the hosts."""
