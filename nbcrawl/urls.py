@@ -116,7 +116,9 @@ class Hosts:
         self._suffixes = tuple(pattern[1:] for pattern in patterns if pattern.startswith("*"))
 
     def __contains__(self, host: str) -> bool:
-        return host in self.exact or any(
+        if host in self.exact or not self._patterns:
+            return host in self.exact
+        return any(
             name in self._patterns or f".{name}".endswith(self._suffixes)
             for name in (host, hostname(host))
         )

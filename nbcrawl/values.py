@@ -102,11 +102,11 @@ class Response:
     cell: str = ""  # The notebook cell that fetched it.
     rendering: dict[str, Any] | None = None  # What a browser added, as JSON values.
     from_cache: bool = False
+    media_type: str = field(init=False)
 
-    @property
-    def media_type(self) -> str:
+    def __post_init__(self) -> None:
         declared = self.headers.get("content-type", "").rpartition("\n")[2]
-        return declared.partition(";")[0].partition(",")[0].strip().lower()
+        self.media_type = declared.partition(";")[0].partition(",")[0].strip().lower()
 
     @property
     def may_be_html(self) -> bool:

@@ -20,7 +20,7 @@ _REFRESH = re.compile(r"\s*(\d+)[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(['\"]?)(.+)", 
 _LINK_HEADER = re.compile(r'<([^>]*)>[^,\n<]*;\s*rel\s*=\s*"?canonical\b', re.I)
 _NOFOLLOW = "[rel~=nofollow i]"
 _SOURCES = (
-    ("a[href]", "href"),
+    ('a[href]:not([href^="#"])', "href"),
     ("area[href]", "href"),
     ("frame[src]", "src"),
     ("iframe[src]", "src"),
@@ -60,7 +60,7 @@ def link_graph(page: Page) -> list[tuple[str, str, bool]]:
         for element in page.document.select(css):
             href = element.attr(name) or ""
             (url,) = page.addresses([href])
-            if not href.startswith("#") and url.startswith((*urls.WEB, "malformed:")):
+            if url.startswith((*urls.WEB, "malformed:")):
                 picture = element.select_one("img[alt]") or element
                 text = text_of(element) or picture.attr("alt") or element.attr("title") or ""
                 found[url, text, element.matches(_NOFOLLOW)] = None
@@ -68,6 +68,7 @@ def link_graph(page: Page) -> list[tuple[str, str, bool]]:
 
 
 def hrefs(page: Page, condition: str = "") -> list[str]:
+    """Return the links as written, without those to a place on the page itself."""
     found: list[str] = []
     for css, name in _SOURCES:
         elements = page.document.select(css + condition)

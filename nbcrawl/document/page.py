@@ -134,15 +134,16 @@ class Page:
         known = _resolved_in(base.partition("?")[0].rpartition("/")[0], encoding)
         if len(known) > 5000:
             known.clear()
-        found = []
-        for href in dict.fromkeys([href.partition("#")[0] for href in hrefs]):
-            url = known.get(href)
-            if url is None:
-                url = urls.address(href, base, encoding)
-                if not _names_the_page(href):
-                    known[href] = url
-            found.append(url)
-        return list(dict.fromkeys(found))
+
+        def resolve(href: str) -> str:
+            url = urls.address(href, base, encoding)
+            if not _names_the_page(href):
+                known[href] = url
+            return url
+
+        if "#" in "".join(hrefs):
+            hrefs = [href.partition("#")[0] for href in hrefs]
+        return list({known.get(href) or resolve(href): None for href in dict.fromkeys(hrefs)})
 
     @property
     def links(self) -> list[str]:

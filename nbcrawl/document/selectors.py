@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import cast
 
 from turbohtml import Document, Element, SelectorSyntaxError
@@ -66,6 +66,8 @@ class Selector:
                 self._anywhere = ",".join(_join(steps, "") for steps in self._groups)
                 if all(len(steps) == 1 for steps in self._groups):
                     self._inside = self._anywhere
+        # turbohtml looks one selector up in an index, but walks the whole tree for a list of them.
+        self._indexed = [_join(steps, "") for steps in self._groups] if self._anywhere else []
         self._is_self = css.strip() == ":scope"
 
     def find(self, contexts: Sequence[Context]) -> list[Element]:
@@ -74,6 +76,9 @@ class Selector:
             return [_element(context) for context in contexts]
         if len(contexts) == 1:
             context = contexts[0]
+            if isinstance(context, Document) and 1 < len(self._indexed) <= 6:
+                found = [matches for css in self._indexed if (matches := context.select(css))]
+                return found[0] if len(found) == 1 else in_order(chain.from_iterable(found))
             if css := self._anywhere if isinstance(context, Document) else self._inside:
                 return context.select(css)
         return in_order(found for steps in self._groups for found in _walk(steps, contexts))

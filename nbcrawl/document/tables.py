@@ -28,10 +28,9 @@ def frame(table: Element) -> pd.DataFrame:
         for element in table.select("[hidden], [style*=none i]")
         if element.attr("hidden") is not None or _NOT_DISPLAYED.search(element.attr("style") or "")
     }
-    concealing = {cell for element in hidden if (cell := element.closest("td, th")) is not None}
 
     def text(cell: Element | None) -> str | None:
-        return None if cell is None else text_of(cell, hidden if cell in concealing else ())
+        return None if cell is None else text_of(cell, hidden)
 
     grid = _lay_out(table, hidden)
     titles = list(takewhile(_is_banner, grid))

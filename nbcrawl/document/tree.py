@@ -14,7 +14,7 @@ _BLOCKS = _VERBATIM - {"textarea"} | frozenset(
     main menu nav ol optgroup option p search section summary table tbody td tfoot th thead title
     tr ul""".split()  # noqa: SIM905
 )
-_NOT_PLAIN = ",".join(sorted(_SILENT | _VERBATIM | _BLOCKS | {"br"}))
+_NOT_PLAIN = _SILENT | _VERBATIM | _BLOCKS | {"br"}
 _ANY_VERBATIM = ",".join(sorted(_SILENT | _VERBATIM))
 _SPACES = re.compile(r"[ \t\n\r]+")
 
@@ -56,8 +56,9 @@ def text_of(element: Element, hidden: Container[Element] = ()) -> str:
     """Return an element's text: a line per block, without scripts, styles and `hidden`."""
     if element.closest(_ANY_VERBATIM) is not None:
         return _lines(element, hidden, verbatim=True)
-    if hidden or element.select_one(_NOT_PLAIN) is not None:
-        return _lines(element, hidden, verbatim=False)
+    for inner in element.iter_elements():
+        if inner.tag in _NOT_PLAIN or inner in hidden:
+            return _lines(element, hidden, verbatim=False)
     return squash(element.text)
 
 

@@ -1,10 +1,12 @@
 """The crawl's loop. Its thread owns all state; a worker makes one request and returns a value."""
 
+import math
 import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..results import sheets
+from ..results.columns import warm_up
 from ..results.sheets import PageEntry
 from ..values import Outcome, Via
 from . import snapshot
@@ -15,7 +17,7 @@ from .frontier import Frontier
 from .handling import Camera, Handling
 from .memory import Memory
 from .plan import Plan
-from .snapshot import Observer
+from .snapshot import Observer, Snapshot
 from .supply import Supply
 from .tally import Tally
 from .visit import Lead, Role
@@ -50,6 +52,10 @@ class Engine:
         try:
             for url, lead in leads:
                 self.frontier.admit(url, lead)
+            if self._plan.occasion.name:
+                # The first frame is slow to make. Get that over while the first request is out.
+                self._step(time.monotonic())
+                warm_up()
             self._loop(observer)
         except Exception:
             stopped = False
@@ -58,40 +64,32 @@ class Engine:
             self._close(stopped=stopped)
 
     def _loop(self, observer: Observer | None) -> None:
-        frontier, supply, control = self.frontier, self.supply, self._control
-        began, wait = time.monotonic(), 0.0
-        next_tick = began
+        frontier, control = self.frontier, self._control
+        began = next_tick = wake = time.monotonic()
         while frontier.open and not control.is_stopped:
-            control.serve(wait)  # Arrivals: throttle, retry, render or settle.
+            control.serve(min(wake, next_tick) - time.monotonic())  # Decide on each arrival.
             now = time.monotonic()
             if now >= next_tick:
                 next_tick = now + TICK
                 if observer is not None:
-                    hosts = supply.scheduler.hosts.values()
-                    observer(
-                        snapshot.take(
-                            self._tally,
-                            hosts,
-                            frontier.open,
-                            now - began,
-                            now,
-                            paused=control.is_paused,
-                        )
-                    )
-            if control.is_paused or control.is_stopped:
-                wait = next_tick - now
-                continue
-            if not (supply.shelf.is_full and frontier.next_ready()):
-                supply.take_in()  # robots.txt, then the cache.
-                supply.dispatch(time.monotonic())
-            if visit := frontier.next_ready():
-                self._handling.handle(visit)
-                self._tally.ledger.spill()
-                wait = 0
-            else:
-                wait = (
-                    0 if frontier.intake else min(supply.next_time(), next_tick) - time.monotonic()
-                )
+                    observer(self._snapshot(now - began, now))
+            wake = math.inf if control.is_paused or control.is_stopped else self._step(now)
+
+    def _step(self, now: float) -> float:
+        """Start what may start, and handle one page. Return when there is more to do."""
+        frontier, supply = self.frontier, self.supply
+        if not (supply.shelf.is_full and frontier.next_ready()):
+            supply.take_in()  # robots.txt, then the cache.
+            supply.dispatch(time.monotonic())
+        if visit := frontier.next_ready():
+            self._handling.handle(visit)
+            self._tally.ledger.spill()
+            return now
+        return now if frontier.intake else supply.next_time()
+
+    def _snapshot(self, seconds: float, now: float) -> Snapshot:
+        hosts, paused = self.supply.scheduler.hosts.values(), self._control.is_paused
+        return snapshot.take(self._tally, hosts, self.frontier.open, seconds, now, paused=paused)
 
     def _close(self, *, stopped: bool) -> None:
         frontier, tally = self.frontier, self._tally

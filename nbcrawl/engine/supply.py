@@ -105,7 +105,8 @@ class Supply:
         elif visit.is_repeat or (self.cache.may_reuse(stored) and self._may_replay(visit)):
             if stored.cookie_names and form is None:
                 self._cookies.note_reuse(stored)
-            self._settle(visit, self.cache.reused(stored))
+            self.cache.note_reuse(stored)
+            self._settle(visit, stored)
             return
         elif not (form or stored.rendering or self._cookies.lacks(stored)):
             visit.validators = reuse.validators(stored)
@@ -158,6 +159,7 @@ class Supply:
             log.debug("Requesting %s", visit.url)
             arrive = partial(self._arrive, host, visit, flight, self.cache.identity)
             self._workers.submit(flight, partial(self._post, arrive))
+            time.sleep(0)  # The worker needs the GIL to send, and a callback would keep it.
 
     def next_time(self) -> float:
         """Return when a request may next start, if no arrival comes first."""

@@ -42,15 +42,20 @@ class CrawlAdapter(HTTPAdapter):
         url = str(request.url)
         origin = urls.origin(url)
         connection = self._take(origin) or _connection(origin, options["verify"])
-        # Where a shutdown wakes a blocked read, the watchdog suffices, and saves a poll per read.
-        connection.timeout = None if os.name == "posix" else options["timeout"]
         try:
-            connection.request(
-                str(request.method),
-                url[len(origin) :],
-                request.body,
-                request.headers,
+            if connection.sock is None:
+                connection.timeout = options["timeout"]
+                connection.connect()
+                if os.name == "posix" and connection.sock:
+                    # Here a shutdown wakes a blocked read, so the watchdog is enough. A socket
+                    # without a timeout saves a poll on every read and write.
+                    connection.sock.settimeout(None)
+            connection.putrequest(
+                str(request.method), url[len(origin) :], "Host" in request.headers, True
             )
+            for name, value in request.headers.items():
+                connection.putheader(name, value)
+            connection.endheaders(request.body)
             reply = http.client.HTTPConnection.getresponse(connection)
         except BaseException:
             connection.close()

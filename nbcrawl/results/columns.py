@@ -6,6 +6,7 @@ as JSON, so that no value is rounded or dropped.
 
 import datetime as dt
 import enum
+import functools
 import json
 import math
 from collections.abc import Mapping, Sequence
@@ -195,6 +196,12 @@ def to_frame(table: pa.Table) -> pd.DataFrame:
 
     columns = {name: _series(table[name]) for name in table.column_names}
     return pd.DataFrame(columns, copy=False)
+
+
+@functools.cache
+def warm_up() -> None:
+    """Import and set up what the first frame of a process needs."""
+    to_frame(without_null_types(to_table([{"text": "", "list": [""]}])))
 
 
 def _series(column: pa.ChunkedArray) -> pd.Series:

@@ -94,9 +94,7 @@ class Result:
             if response is None or response.body is None:
                 break
             if response.status // 100 != 3 or "location" not in response.headers:
-                page = Page(response)
-                page.from_cache = True
-                return page
+                return Page(response)
             address = urls.address(response.headers["location"], address)
         raise CrawlError(
             f"{address} is not in the cache: it was not read, or the crawl had cache=False. "

@@ -1,6 +1,5 @@
 """One crawl's use of the cache: its keys, the rules for reuse, and the note that it began."""
 
-import copy
 import dataclasses
 import math
 import time
@@ -111,11 +110,8 @@ class Cache:
             return False
         return age < HOUR and is_earlier(stored.cell, occasion.cell)
 
-    def reused(self, stored: Response) -> Response:
+    def note_reuse(self, stored: Response) -> None:
         self.oldest = min(self.oldest, stored.fetched_at)
-        response = copy.copy(stored)
-        response.from_cache = True
-        return response
 
     def put(self, key: str, response: Response) -> None:
         if self._store is None or self.problem or not is_storable(response):

@@ -1,5 +1,6 @@
 """Our own store: one SQLite file of plain columns and zstd bodies, written in batches."""
 
+import dataclasses
 import functools
 import json
 import os
@@ -117,6 +118,7 @@ class SQLiteStore:
     def query(self, sql: str, *parameters: Any) -> list[Any]:
         try:
             with self._lock:
+                self._end_transaction()
                 return self._db.execute(sql, parameters).fetchall()
         except sqlite3.Error as error:
             raise self._explain(error) from None
@@ -124,9 +126,13 @@ class SQLiteStore:
     def get(self, key: str) -> Response | None:
         waiting = self._pending.get(key, key)
         if not isinstance(waiting, str):
-            return waiting
+            return waiting and dataclasses.replace(waiting, from_cache=True)
         try:
             with self._lock:
+                if not self._db.in_transaction:
+                    # Reads share a transaction, which saves locking the file for each.
+                    self._db.execute("BEGIN")
+                    self._start_writer()
                 row = self._db.execute(
                     "SELECT rowid, used_on, url, status, fetched_at, elapsed, cell, details, size,"
                     f" CASE WHEN size <= {bodies.SPOOL_ABOVE} THEN body END"
@@ -149,8 +155,9 @@ class SQLiteStore:
     ) -> Response:  # fmt: skip
         headers, cookie_names, rendering = json.loads(details)
         response = Response(
-            url, status, headers, None, fetched_at, elapsed, tuple(cookie_names), cell, rendering
-        )
+            url, status, headers, None, fetched_at, elapsed, tuple(cookie_names), cell, rendering,
+            from_cache=True,
+        )  # fmt: skip
         if packed is not None and size is not None:
             response.body = zstd.ZstdDecompressor().decompress(packed, size + 1)
         elif size is not None:
@@ -173,13 +180,22 @@ class SQLiteStore:
         self._pending_bytes += 0 if response is None else response.size
         if self._pending_bytes > _MAX_PENDING:
             self.flush()
-        elif self._writer is None:
+        self._start_writer()
+
+    def _start_writer(self) -> None:
+        if self._writer is None:
             self._writer = threading.Thread(target=self._write, name="nbcrawl-cache", daemon=True)
             self._writer.start()
 
     def _write(self) -> None:
-        while self._error is None and not self._closing.wait(_COMMIT_EVERY):
+        while not self._closing.wait(_COMMIT_EVERY):
             self.flush()
+            with self._lock:
+                self._end_transaction()
+
+    def _end_transaction(self) -> None:
+        if self._db.in_transaction:
+            self._db.execute("ROLLBACK")
 
     def flush(self) -> None:
         with self._flushing:
@@ -200,6 +216,7 @@ class SQLiteStore:
         rows = [self._row(key, response) for key, response in kept.items()]
         whole = [row for row in rows if not isinstance(row[-1], Spool)]
         with self._lock:
+            self._end_transaction()
             self._db.execute("BEGIN IMMEDIATE")
             try:
                 for start in range(0, len(whole), _BATCH):
@@ -217,8 +234,7 @@ class SQLiteStore:
                 )
                 self._db.execute("COMMIT")
             finally:
-                if self._db.in_transaction:
-                    self._db.execute("ROLLBACK")
+                self._end_transaction()
 
     def _row(self, key: str, r: Response) -> tuple[Any, ...]:
         packed: bytes | Spool | None = None

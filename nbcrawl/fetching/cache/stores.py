@@ -1,5 +1,6 @@
 """Every kind of `cache=`, behind one small interface."""
 
+import dataclasses
 import functools
 import hashlib
 import json
@@ -24,6 +25,8 @@ _SAFE_SERIALIZERS = ("json", "ujson", "orjson", "bson", "bson_document", "dynamo
 
 
 class Store(Protocol):
+    """What `get` gives has `from_cache` set. Putting None deletes."""
+
     def get(self, key: str) -> Response | None: ...
     def put(self, key: str, response: Response | None) -> None: ...
     def close(self) -> None: ...
@@ -74,7 +77,8 @@ class MemoryStore:
         self.pages: dict[str, Response] = {}
 
     def get(self, key: str) -> Response | None:
-        return self.pages.get(key)
+        stored = self.pages.get(key)
+        return stored and dataclasses.replace(stored, from_cache=True)
 
     def put(self, key: str, response: Response | None) -> None:
         if response is None:
@@ -143,7 +147,7 @@ def _unpack(key: str, stored: Any, body: bytes | str) -> Response:
         raise ValueError("it was written by a newer version of nbcrawl")
     content = body.encode() if isinstance(body, str) else body
     has_body = details.pop("has_body", True)
-    return Response(headers=headers, body=content if has_body else None, **details)  # type: ignore[arg-type]
+    return Response(headers=headers, body=content if has_body else None, from_cache=True, **details)  # type: ignore[arg-type]
 
 
 class _ObjectStore(ForeignStore):
