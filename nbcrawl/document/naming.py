@@ -12,10 +12,10 @@ _NAME = re.compile(r"[A-Za-z_][\w-]*")
 # Classes that mark one record's state or place, and the utility and generated ones that change
 # with every redesign.
 _VOLATILE = re.compile(
-    r"(?:^|[-_])(?:odd|even|first|last|active|current|selected|featured|alt)$|\d{2}|^(?:is|has)-"
+    r"(?:^|[-_])(?:odd|even|first|last|active|current|selected|featured|alt)(?:$|[-_])|\d{2}|^(?:is|has)-"
 )
 _STYLING = re.compile(r"^(?:[mp][trblxy]?|[wh]|col|text|bg|d|flex|grid|font|css|sc|jsx)-|^flex$")
-_MARKERS = ("itemprop", "data-testid", "data-test", "data-label", "property", "name", "rel")
+_MARKERS = ("itemprop", "data-testid", "data-test", "data-label", "property", "rel")
 
 
 def _classes(element: Element) -> list[str]:
@@ -46,7 +46,7 @@ def _names(element: Element) -> list[str]:
     tag, classes = _tag(element), _classes(element)
     marks = [
         f'{tag}[{name}="{value}"]'
-        for name in _MARKERS
+        for name in (*_MARKERS, *["name"] * (tag != "a"))  # An anchor's name is its alone.
         if re.fullmatch(r"[\w :.-]+", value := element.attr(name) or "")
     ]
     named = [f"{tag}.{name}" for name in classes]
@@ -95,12 +95,18 @@ def alike(document: Document, record: Element) -> list[Element]:
         family = [other for other in _siblings(record) if other.has_class(classes[0])]
         if len(family) > 1:
             twins += document.select(f"{_lineage(parent)} > {_tag(record)}.{classes[0]}")
+        if record.tag in ("tr", "li") and classes[0][-1].isdigit():  # It numbers a group of rows.
+            twins += _siblings(record)
         if len(set(twins)) > 1 and not _STYLING.search(classes[0]):
             return list(dict.fromkeys(twins))
     own = _step(record) if record.tag in ("td", "th") or classes else _tag(record)
     if classes and ":nth" in own:
         own = _tag(record)
-    found = document.select(f"{_lineage(parent)} > {own}")
+    lists = [e for e in _ancestors(record) if e.tag == parent.tag] if record.tag == "li" else []
+    # The items of a list within a list are of one kind, if nothing tells them apart.
+    found = document.select(
+        f"{_lineage(lists[-1])} {own}" if lists and not classes else f"{_lineage(parent)} > {own}"
+    )
     if (table := record.closest("table")) is not None and record.tag in ("tr", "td", "th"):
         found = [other for other in found if _header(other.closest("table")) == _header(table)]
     return found
@@ -133,8 +139,10 @@ def _ancestors(element: Element, stop: Context | None = None) -> Iterator[Elemen
         yield (element := parent)
 
 
-def for_all(document: Document, record: Element, peers: Sequence[Element]) -> str:
-    """Return the simplest selector whose matches come closest to being the peers."""
+def for_all(
+    document: Document, record: Element, peers: Sequence[Element], parts: Sequence[str]
+) -> str:
+    """Return the simplest selector whose matches come closest to the peers, which have `parts`."""
     wanted = set(peers)
     own = list(dict.fromkeys([*_names(record), _step(record)]))
     parent = _parent(record)
@@ -159,7 +167,7 @@ def for_all(document: Document, record: Element, peers: Sequence[Element]) -> st
 
     best = _first_best(candidates, likeness)
     # What is left over, such as a header row, may lack something that every record has.
-    parts = [name for child in record.select("*")[:6] for name in _names(child)[:1]]
+    parts = [*(_names(child)[0] for child in record.select("*")[:6]), *parts]
     narrowed = [f"{css}:has({part})" for css in (best, own[0]) for part in parts]
     return _first_best([best, *narrowed], likeness)
 

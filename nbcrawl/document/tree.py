@@ -45,6 +45,10 @@ def fragment(markup: str, context: str = "template") -> list[Node]:
     return list(turbohtml.parse_fragment(markup, context, positions=False).children)
 
 
+def is_inline(element: Element) -> bool:
+    return element.tag not in _BLOCKS
+
+
 def squash(text: str) -> str:
     """Collapse whitespace as a browser does outside `<pre>`."""
     if "\n" in text or "  " in text or "\t" in text:

@@ -6,7 +6,7 @@ import os
 import ssl
 import threading
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import requests
 from requests.adapters import HTTPAdapter
@@ -55,7 +55,7 @@ class CrawlAdapter(HTTPAdapter):
             )
             for name, value in request.headers.items():
                 connection.putheader(name, value)
-            connection.endheaders(request.body)
+            connection.endheaders(cast("bytes | None", request.body))
             reply = http.client.HTTPConnection.getresponse(connection)
         except BaseException:
             connection.close()
