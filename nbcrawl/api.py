@@ -81,6 +81,8 @@ def fetch(url: str, **settings: Any) -> Page:
     starts.add(url)
     if len(starts.links) != 1:
         raise InputError("fetch takes one URL. For several, use crawl")
+    if read.render or read.wait_for or read.actions:
+        starts.refuse_hash_routes()
     address = starts.links[0].url
     return one_page(read, Account({urls.origin(address)}, {*read.aliases}, starts.logins), address)
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 import sys
 import warnings
 from collections.abc import Callable
@@ -66,6 +67,8 @@ def _upkeep(given: dict[str, Any]) -> None:
 def _crawl(parser: options.Parser, given: dict[str, Any]) -> None:
     output = given.pop("output", None)
     write = _writer(output)
+    if given.get("cache") is False and ".warc" in (output or "").lower():
+        raise InputError("A WARC file is written from the cache, so it cannot go with --no-cache")
     if given.get("start") == ["demo"] and not given.keys() & {"each", "field", "follow"}:
         given = demo.BOOKS | given
     if given.get("start") == ["-"]:
@@ -87,7 +90,7 @@ def _writer(output: str | None) -> Callable[[Result], None]:
     existing = next(folder for folder in path.absolute().parents if folder.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(f"Cannot write {output}: {existing} is not a writable folder")
-    name = path.name.lower().removesuffix(".gz")
+    name = re.sub(r"(\.csv|\.warc)\.gz$", r"\1", path.name.lower())
     if path.is_dir() or output.endswith("/") or "." not in name:
         return lambda result: result.to_parquet(path)
     if name.endswith(".parquet"):

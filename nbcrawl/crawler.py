@@ -183,11 +183,14 @@ class Crawler(DefaultHandlers):
             for event, method in methods.items()
             if getattr(method, "__func__", None) is not getattr(DefaultHandlers, f"on_{event}")
         }
-        return Plan(
+        plan = Plan(
             self.settings, starts.links, self._account(starts), Routes([*self._routes.values()]),
             Events([*self._handlers], overrides), callback, occasion(starts.links, is_crawl=True),
             starts.blank,
         )  # fmt: skip
+        if plan.may_render:
+            starts.refuse_hash_routes()
+        return plan
 
     def _account(self, starts: Starts) -> Account:
         return Account(

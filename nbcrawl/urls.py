@@ -15,6 +15,10 @@ _USERINFO = re.compile(r"(?<=://)[^/?#\s]*@")
 _BARE_HOST = re.compile(
     r"(?!mailto:)(?:[^\s/@]+:[^\s/]*@)?(\[[^\]]+\]|[^\s/:?#@\\]+)(:\d+)?(?:[/?#]|$)"
 )
+# The commonest endings under which unrelated sites live, such as co.uk.
+_SHARED_SUFFIX = re.compile(
+    r"\.(?:(?:com?|org?|net?|gov?|ac|edu)\.[a-z]{2}|github\.io|blogspot\.com)$"
+)
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
@@ -91,7 +95,9 @@ def target(url: str) -> str:
 def site(host: str) -> str:
     """Return a name that all hosts which can share a cookie have in common."""
     name = hostname(host)
-    return name if name[-1].isdigit() else ".".join(name.split(".")[-2:])
+    if name[-1].isdigit():
+        return name
+    return ".".join(name.split(".")[-3 if _SHARED_SUFFIX.search(name) else -2 :])
 
 
 def host_pattern(text: str) -> str:

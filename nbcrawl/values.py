@@ -101,6 +101,7 @@ class Response:
     cookie_names: tuple[str, ...] = ()
     cell: str = ""  # The notebook cell that fetched it.
     rendering: dict[str, Any] | None = None  # What a browser added, as JSON values.
+    session: str = ""  # A digest of the pages whose cookies it was asked for with.
     from_cache: bool = False
     media_type: str = field(init=False)
 

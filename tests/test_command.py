@@ -94,6 +94,7 @@ A, B = "https://example.org/a,b;c", "example.org/é"
         ("l.csv", f'"{A}"\n"{B}"'),
         ("l.csv", f'Sites,,\n,,\nid, Link ,\n1,"{A}",\n,,\n2,{B},'),
         ("l.csv", f'sep=;\nid;where\n1;"{A}"\n2;{B}'),
+        ("l.csv", f'name,url\n#1 Pizza,"{A}"\nWebsite,{B}'),
         ("l.csv", f'1,"{A}"\n2,{B}'),
         (
             "l.csv",
@@ -111,6 +112,8 @@ def test_url_lists_as_people_save_them(name, content):
     ("content", "message"),
     [("https://example.org/\nnot a url", "line 2: 'not a url'"), ("a,b\n1,2", "no URLs"),
      ("from,to\nhttps://example.org/,https://example.org/", "both 'from' and 'to'"),
+     ('url,n\nhttps://example.org/,"a\nhttps://example.org/2,b', "never closed"),
+     ("url\nhttps://example.org/ https://example.org/2", "more than a URL"),
      ("PK\x03\x04", "Save it as CSV")],
 )  # fmt: skip
 def test_a_list_that_cannot_be_read_says_why(content, message):
@@ -135,6 +138,24 @@ def test_any_table_that_pandas_writes_gives_its_urls(rows, delimiter):
     )
     found = parse_list(frame.to_csv(index=False, sep=delimiter).encode(), "l.csv")
     assert [row["url"] for row in found] == frame["url"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (
+            "a.example,Shop\nb.example,Website\n127.0.0.1:80,Shop",
+            ["a.example", "b.example", "127.0.0.1:80"],
+        ),
+        (
+            "http://a.example/;id=1\nhttp://a.example/;id=2",
+            ["http://a.example/;id=1", "http://a.example/;id=2"],
+        ),
+        ("name,page\nA,\nB,#N/A\nC,http://a.example/", ["", "", "http://a.example/"]),
+    ],
+)
+def test_no_line_of_a_list_is_lost_or_cut(content, expected):
+    assert [row["url"] for row in parse_list(content.encode(), "l.csv")] == expected
 
 
 def test_importing_the_package_leaves_the_heavy_libraries_alone():

@@ -1,13 +1,13 @@
 """What the rounds of a cluster's crawl leave in its folder, so that a later client can go on."""
 
-import hmac
+import base64
 import pickle
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..engine.tally import Figures
 from ..engine.visit import Lead
-from ..errors import CrawlError
+from ..errors import CrawlError, require
 from ..results.folder import Folder
 from ..results.parts import Part
 from .shipping import dumps
@@ -38,26 +38,30 @@ class Record:
 
 @dataclass(frozen=True, slots=True)
 class Journal:
-    """Entries hold callbacks, so they are pickles. Only those signed with our key are opened."""
+    """Entries are pickles that hold callbacks, and whatever secrets those mention. They are
+    encrypted, so others can neither read them nor have us run code of theirs."""
 
     folder: Folder
-    key: bytes = field(repr=False)
+    key: str = field(repr=False)  # 32 characters.
+
+    @property
+    def _cipher(self) -> Any:
+        fernet = require("cryptography.fernet", "dask")
+        return fernet.Fernet(base64.urlsafe_b64encode(self.key.encode()))
 
     def write(self, name: str, value: Any) -> None:
-        data = dumps(value)
-        self.folder.write_bytes(f"{self.folder.work}/{name}.entry", self._signature(data) + data)
+        self.folder.write_bytes(self._path(name), self._cipher.encrypt(dumps(value)))
 
     def read(self, name: str) -> Any:
         """Return an entry, or None if there is none."""
         try:
-            signed = self.folder.fs.cat_file(f"{self.folder.work}/{name}.entry")
+            token = self.folder.fs.cat_file(self._path(name))
         except FileNotFoundError:
             return None
-        if not hmac.compare_digest(signed[:32], self._signature(signed[32:])):
-            raise CrawlError(
-                f"{self.folder.work} is damaged. Crawl with resume=False to start over"
-            )
-        return pickle.loads(signed[32:])
+        try:
+            return pickle.loads(self._cipher.decrypt(token))
+        except require("cryptography.fernet", "dask").InvalidToken:
+            raise CrawlError(f"{self.folder.work} is damaged: resume=False starts over") from None
 
     def records(self) -> list[Record]:
         self.folder.fs.invalidate_cache()
@@ -65,8 +69,8 @@ class Journal:
         found = [self.read(path.rpartition("/")[2].removesuffix(".entry")) for path in paths]
         return sorted(found, key=lambda record: record.id)
 
-    def _signature(self, data: bytes) -> bytes:
-        return hmac.digest(self.key, data, "sha256")
+    def _path(self, name: str) -> str:
+        return f"{self.folder.work}/{name}.entry"
 
 
 def entry(kind: str, id: RoundId) -> str:

@@ -46,7 +46,7 @@ class Cluster:
         self._pack(0.0)  # A callback that cannot be sent fails here, before anything is written.
         name = digest((_fingerprint(plan), self._identity))
         self.folder = Folder(plan.settings.out or "", name[:16])
-        self._journal = Journal(self.folder, digest(("journal", name)).encode())
+        self._journal = Journal(self.folder, digest(("journal", name)))
         self._topic = f"nbcrawl-{uuid.uuid4().hex}"
         self._inboxes: dict[int, dict[RoundId, Leads]] = {}
         self._rounds: Counter[int] = Counter()

@@ -82,7 +82,9 @@ def value_of(page: Page, element: Element, attribute: str | None) -> str | None:
     if attribute is None:
         return text_of(element)
     value = element.attr(attribute)
-    return page.absolute(value) if value is not None and attribute in ("href", "src") else value
+    if value is None or attribute.lower() not in ("href", "src"):
+        return value
+    return page.absolute(value) if value.strip() else None
 
 
 class PerMatch:

@@ -2,13 +2,13 @@
 
 import copy
 import hashlib
+import math
 import re
 from collections.abc import Mapping
-from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote_plus
 
-from turbohtml import Element
+from turbohtml import Element, TokenType, tokenize
 from urllib3 import encode_multipart_formdata
 from w3lib.encoding import resolve_encoding
 
@@ -33,7 +33,7 @@ PASSWORD = "input[type=password i]"
 def submission(page: Page, css: str, values: Mapping[str, Any]) -> tuple[str, Form | None]:
     """Return the URL that a form goes to and, unless the URL says it all, what it sends."""
     form, controls = _find(page, css, values)
-    button = _submitter(controls, values)
+    button = _submitter(selector(css).filter(controls) or controls, values)
 
     def setting(name: str) -> str:
         return (button and button.attr(f"form{name}")) or form.attr(name) or ""
@@ -43,7 +43,7 @@ def submission(page: Page, css: str, values: Mapping[str, Any]) -> tuple[str, Fo
     encoding = "utf-8" if encoding.startswith("utf") else encoding
     pairs = [
         (_encode(name, encoding), _encode(value, encoding))
-        for name, value in _entries(controls, values, button)
+        for name, value in _entries(controls, values, button, encoding)
     ]
     has_password = any(c.matches(PASSWORD) and c.attr("name") in values for c in controls)
     secret = repr(sorted(values.items())) if has_password else ""
@@ -96,11 +96,14 @@ def _find(page: Page, css: str, values: Mapping[str, Any]) -> tuple[Element, lis
 
 
 def _controls(page: Page, form: Element) -> list[Element]:
-    inside = set(form.select(_CONTROLS))
-    if not len(form) and (table := form.closest("table")) is not None:
-        # The parser empties a form that opens between table rows, but its fields remain its own.
-        elements = table.select(f"form, {_CONTROLS}")
-        inside = set(takewhile(lambda e: e.tag != "form", elements[elements.index(form) + 1 :]))
+    # The parser may close a form early, as at the end of a table cell. Its fields remain its own.
+    written = _written_names(page.text)[page.document.select("form").index(form) :][:1]
+    inside = {
+        control
+        for control in page.document.select(_CONTROLS)
+        if (around := control.closest("form")) is form
+        or (around is None and any(control.attr("name") in names for names in written))
+    }
     return [
         control
         for control in page.document.select(_CONTROLS)
@@ -112,6 +115,20 @@ def _controls(page: Page, form: Element) -> list[Element]:
     ]
 
 
+def _written_names(source: str) -> list[set[str | None]]:
+    """Return for each form the names that stand between its tags in the source."""
+    forms: list[set[str | None]] = []
+    is_open = False
+    for token in tokenize(source):
+        if token.tag == "form":
+            is_start = token.type is TokenType.START_TAG
+            forms += [set()] if is_start and not is_open else []
+            is_open = is_start
+        elif is_open and token.type is TokenType.START_TAG:
+            forms[-1].add(token.attr("name"))
+    return forms
+
+
 def _submitter(controls: list[Element], values: Mapping[str, Any]) -> Element | None:
     """Return the button that `values` names, or else the one that Enter would press."""
     buttons = [c for c in controls if c.matches(_SUBMITTERS) and not c.matches(":disabled")]
@@ -120,7 +137,9 @@ def _submitter(controls: list[Element], values: Mapping[str, Any]) -> Element | 
     return next(iter(exact or named or buttons), None)
 
 
-def _entries(controls: list[Element], values: Mapping[str, Any], button: Element | None) -> _Pairs:
+def _entries(
+    controls: list[Element], values: Mapping[str, Any], button: Element | None, encoding: str
+) -> _Pairs:
     pairs: _Pairs = []
     filled: set[str] = set()
     for control in controls:
@@ -132,6 +151,8 @@ def _entries(controls: list[Element], values: Mapping[str, Any], button: Element
         elif name not in values:
             if control is button and name:
                 pairs.append((name, control.attr("value") or ""))
+            elif name == "_charset_":
+                pairs.append((name, encoding.upper()))
             elif not control.matches(":disabled"):
                 pairs += Element("form", children=[copy.deepcopy(control)]).form_data()
         elif name not in filled:
@@ -148,9 +169,16 @@ def _chosen(controls: list[Element], value: Any) -> list[str]:
         # A hidden namesake is how a form sends something for a box that is not ticked.
         hidden = [c.attr("value") or "" for c in controls if c not in boxes]
         return hidden + [boxes[0].attr("value") or "on"] * value
-    wanted = value if isinstance(value, list | tuple) else [] if value is None else [value]
-    options = {squash(o.text): o.attr("value") for c in controls for o in c.select("option[value]")}
-    return [
-        text if text in options.values() else options.get(text, text) or ""
-        for text in map(str, wanted)
-    ]
+    is_missing = value is None or (isinstance(value, float) and math.isnan(value))
+    wanted = value if isinstance(value, list | tuple | set) else [] if is_missing else [value]
+    labelled = {
+        squash(o.text): o.attr("value", squash(o.text))
+        for c in controls
+        for o in c.select("option")
+    }
+    offered = labelled | {sent: sent for sent in labelled.values() if sent is not None}
+    # A list of one option is a placeholder that a script would have filled.
+    for text in map(str, wanted) if len(labelled) > 1 else ():
+        if text not in offered:
+            raise unknown(f"option of {controls[0].attr('name')!r}:", text, offered)
+    return [offered.get(text, text) or "" for text in map(str, wanted)]

@@ -1,8 +1,9 @@
 """Short selectors for given elements, built from names that are likely to last."""
 
+import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 
 from turbohtml import Document, Element
 
@@ -102,13 +103,16 @@ def alike(document: Document, record: Element) -> list[Element]:
     own = _step(record) if record.tag in ("td", "th") or classes else _tag(record)
     if classes and ":nth" in own:
         own = _tag(record)
-    lists = [e for e in _ancestors(record) if e.tag == parent.tag] if record.tag == "li" else []
     # The items of a list within a list are of one kind, if nothing tells them apart.
-    found = document.select(
-        f"{_lineage(lists[-1])} {own}" if lists and not classes else f"{_lineage(parent)} > {own}"
-    )
+    lists = [parent]
+    for inner, outer in pairwise(_ancestors(parent)):
+        if inner is lists[-1].parent and inner.tag in ("li", "dd") and outer.tag == parent.tag:
+            lists.append(outer)
+    is_outline = not classes and (len(lists) > 1 or record.tag == "li")
+    found = document.select(f"{_lineage(lists[-1])} {'' if is_outline else '>'} {own}")
     if (table := record.closest("table")) is not None and record.tag in ("tr", "td", "th"):
-        found = [other for other in found if _header(other.closest("table")) == _header(table)]
+        header = functools.cache(_header)
+        found = [other for other in found if header(other.closest("table")) == header(table)]
     return found
 
 

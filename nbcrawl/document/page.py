@@ -191,9 +191,14 @@ class Page:
         url, form = forms.submission(self, form_css, values or {})
         self.queue([url], Via.DIRECT, callback, carry, form)
 
-    def tables(self, css: str = "table") -> list[pd.DataFrame]:
-        """Return each table as a DataFrame of text, with spans and headers resolved."""
-        return [tables.frame(table) for table in self.S(css).filter("table")._nodes()]
+    def tables(self, css: str = "table", *, hidden: bool = False) -> list[pd.DataFrame]:
+        """Return the tables that match, or those inside the matches, as DataFrames of text.
+
+        Spans and headers are resolved. `hidden=True` also keeps what the page does not display.
+        """
+        found = self.S(css)
+        chosen = found.filter("table") or found.find("table")
+        return [tables.frame(table, keep_hidden=hidden) for table in chosen._nodes()]
 
     def structured(self) -> dict[str, Any]:
         """Return the page's `json_ld`, `microdata` and `opengraph`."""

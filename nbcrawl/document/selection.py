@@ -63,8 +63,10 @@ class Selection(Editable):
             return self._of([node for node in fragment(what) if isinstance(node, Element)])
         return (self if context is None else self(context)).find(what)
 
-    def find(self, css: str) -> Selection:
+    def find(self, css: Any) -> Selection:
         """Select the matches inside these elements."""
+        if not isinstance(css, str):
+            return self.find("*").filter(css)
         if css == "":
             return self._of([])
         contexts: list[Context] = [self._page.document] if self._is_document else [*self._nodes()]
@@ -142,8 +144,8 @@ class Selection(Editable):
         if value is not no_default:
             content = str(value or "")
             return self.empty().append(content)
-        if not self:
-            return None
+        if not self or isinstance(self[0], str):
+            return self[0] if self else None
         element = self[0].node
         if not escape and element.select_one("*") is None:
             return element.text
@@ -223,7 +225,8 @@ class Selection(Editable):
         heading = markup.title(markup.count(len(self), "match", "matches"), more)
         if not shown:
             return markup.card(heading)
-        return markup.card(heading, markup.grid(["element", "text", "attributes"], shown))
+        header = ["element", "text", *["attributes"] * any(row[2] for row in shown)]
+        return markup.card(heading, markup.grid(header, [row[: len(header)] for row in shown]))
 
     spider = follow
     hasClass = has_class

@@ -1,5 +1,6 @@
 """The data that a page declares about itself."""
 
+import contextlib
 import json
 import re
 from typing import Any
@@ -8,6 +9,7 @@ from turbohtml import Document
 
 # Old templates hide a script's text from browsers that are long gone.
 _WRAPPER = re.compile(r"^(?:\s|//|/\*|\*/|<!--|<!\[CDATA\[)+")
+_NEXT_VALUE = re.compile(r"[\s,;]*(?=[\[{])")
 _OPEN_GRAPH = ("og:", "article:", "book:", "music:", "product:", "profile:", "video:")
 
 
@@ -23,11 +25,11 @@ def _json_ld(document: Document) -> list[Any]:
     items: list[Any] = []
     decoder = json.JSONDecoder(strict=False)  # Line breaks inside strings are common.
     for script in document.select("script[type*='ld+json' i]"):
-        try:
-            value, _ = decoder.raw_decode(_WRAPPER.sub("", script.text))
-        except ValueError, RecursionError:
-            continue
-        items += value if isinstance(value, list) else [value]
+        text, end = _WRAPPER.sub("", script.text), 0
+        with contextlib.suppress(ValueError, RecursionError):
+            while start := _NEXT_VALUE.match(text, end):
+                value, end = decoder.raw_decode(text, start.end())
+                items += value if isinstance(value, list) else [value]
     return items
 
 

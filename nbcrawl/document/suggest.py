@@ -251,9 +251,14 @@ def _peers(page: Page, record: Element, spots: list[_Spot]) -> list[_Peer]:
             for spot, path in paths.items()
             if (element := path.first(other)) is not None and _has_value(element, spot)
         }
-        if len(found) * 2 > len(spots) or (found and other.attr("class") and spots[0] in found):
+        if len(found) * 2 > len(spots) or (spots[0] in found and _is_itemised(other)):
             peers.append(found | {None: other})
     return peers
+
+
+def _is_itemised(element: Element) -> bool:
+    """Whether an element is a record by its markup, even where most of its values are missing."""
+    return bool(element.attr("class")) or element.tag in ("article", "dt", "li")
 
 
 def _has_value(element: Element, spot: _Spot) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable
-from itertools import groupby, takewhile
+from itertools import groupby, pairwise, takewhile
 from typing import TYPE_CHECKING
 
 from turbohtml import Element
@@ -20,12 +20,12 @@ _SPAN = re.compile(r"\s*\+?0*(\d{1,9})")
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 
 
-def frame(table: Element) -> pd.DataFrame:
+def frame(table: Element, *, keep_hidden: bool) -> pd.DataFrame:
     import pandas as pd
 
     hidden = {
         element
-        for element in table.select("[hidden], [style*=none i]")
+        for element in (() if keep_hidden else table.select("[hidden], [style*=none i]"))
         if element.attr("hidden") is not None or _NOT_DISPLAYED.search(element.attr("style") or "")
     }
 
@@ -34,11 +34,9 @@ def frame(table: Element) -> pd.DataFrame:
 
     grid = _lay_out(table, hidden)
     titles = list(takewhile(_is_banner, grid))
-    headed = sum(1 for _ in takewhile(_is_header, grid[len(titles) :]))
+    headed = _header_rows(grid[len(titles) :])
     if not headed and not all(map(_is_header, titles)):
         titles = []  # A wide first row of a table with no header is data.
-    elif len(titles) + headed == len(grid) and headed > 1 and not table.select_one("thead"):
-        headed = 1  # Every cell is a <th>.
     header, body = grid[len(titles) :][:headed], grid[len(titles) + headed :]
     names = _names([[text(row[n]) for row in header] for n in range(len(grid[0]) if grid else 0)])
     result = pd.DataFrame(
@@ -47,6 +45,8 @@ def frame(table: Element) -> pd.DataFrame:
     captions = [table.select_one(":scope > caption"), *(row[0] for row in titles)]
     if caption := " ".join(filter(None, map(text, captions))):
         result.attrs["caption"] = caption
+    if rows := sum(element.tag == "tr" for element in hidden):
+        result.attrs["hidden_rows"] = rows
     return result
 
 
@@ -102,14 +102,30 @@ def _is_banner(row: list[Element | None]) -> bool:
     return len(row) > 1 and all(cell is row[0] for cell in row)
 
 
+def _header_rows(grid: _Grid) -> int:
+    if declared := sum(1 for _ in takewhile(_is_in_thead, grid)):
+        return declared
+    count = sum(1 for _ in takewhile(_is_header, grid))
+    # The header ends at a group's title. If every cell is a <th>, it ends where spans do.
+    for number, (upper, lower) in enumerate(pairwise(grid[:count]), 1):
+        if _is_banner(lower) or (len(set(upper)) == len(upper) and set(upper).isdisjoint(lower)):
+            return number if count == len(grid) or _is_banner(lower) else count
+    return count
+
+
+def _is_in_thead(row: list[Element | None]) -> bool:
+    return all(cell is None or cell.matches("thead > tr > *") for cell in row)
+
+
 def _is_header(row: list[Element | None]) -> bool:
+    """A corner among headings is often an empty <td>. After a lone heading, one is data."""
     cells = [cell for cell in row if cell is not None]
-    if all(cell.matches("thead > tr > *") for cell in cells):
-        return True
-    # A corner above row headers is often an empty <td>, but an empty value beside one is data.
-    named = cells[1:] if len(cells) > 1 and not cells[0].text.strip() else cells
-    return all(cell.tag == "th" and cell.attr("scope") != "row" for cell in named) and not (
-        _is_banner(row) and cells[0].matches("thead ~ tbody > tr > *, tr + tr > *")
+    named = [cell for cell in cells if cell.tag == "th" or cell.text.strip()]
+    is_labelled_blank = len(named) == 1 < len(cells) and named[0] is cells[0]
+    return _is_in_thead(row) or (
+        bool(named)
+        and not is_labelled_blank
+        and all(cell.tag == "th" and cell.attr("scope") != "row" for cell in named)
     )
 
 

@@ -1,12 +1,14 @@
 """The tree that a browser builds, and the text that it shows."""
 
+import html
 import re
 from collections.abc import Container
 
 import turbohtml
-from turbohtml import CData, Document, Element, Node, Text
+from turbohtml import Document, Element, Node, Text
 
-_SILENT = frozenset({"script", "style", "template"})
+_SOURCE = frozenset({"script", "style", "template"})
+_SILENT = _SOURCE | {"noscript", "iframe", "noembed", "noframes", "desc"}
 _VERBATIM = frozenset({"pre", "textarea", "listing", "xmp", "plaintext"})
 _BLOCKS = _VERBATIM - {"textarea"} | frozenset(
     """address article aside blockquote body caption center dd details dialog dir div dl dt
@@ -15,7 +17,10 @@ _BLOCKS = _VERBATIM - {"textarea"} | frozenset(
     tr ul""".split()  # noqa: SIM905
 )
 _NOT_PLAIN = _SILENT | _VERBATIM | _BLOCKS | {"br"}
-_ANY_VERBATIM = ",".join(sorted(_SILENT | _VERBATIM))
+_ANY_VERBATIM = ",".join(sorted(_SOURCE | _VERBATIM))
+_BARE_AMPERSAND = re.compile(
+    r"(?s)<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!(?:amp|lt|gt|quot|apos|#\w+);)(\w+;)?"
+)
 _SPACES = re.compile(r"[ \t\n\r]+")
 
 
@@ -33,12 +38,19 @@ def parse(markup: str) -> Document:
 def parse_xml(markup: str) -> Document | None:
     """Read what was served as XML, where `<script/>` is empty. None if it is not well-formed."""
     try:
-        document = turbohtml.parse_xml(markup.lstrip())
+        document = turbohtml.parse_xml(_BARE_AMPERSAND.sub(_repaired, markup.lstrip()))
     except turbohtml.HTMLParseError:
         return None
     if document.root is None or document.root.tag != "html":
         return document
     return parse(f"<!doctype html>{document.root.html}".replace("</br>", ""))
+
+
+def _repaired(match: re.Match[str]) -> str:
+    """Feeds and XHTML use HTML's entities, and bare ampersands, which XML does not allow.
+    CDATA becomes ordinary text."""
+    is_cdata = match[0].startswith("<")
+    return html.escape(match[0][9:-3] if is_cdata else html.unescape(match[0]))
 
 
 def fragment(markup: str, context: str = "template") -> list[Node]:
@@ -82,12 +94,14 @@ def _lines(element: Element, hidden: Container[Element], *, verbatim: bool) -> s
     stack: list[Node | bool] = [*reversed(list(element.children))]
     while stack:
         node = stack.pop()
-        if isinstance(node, Text | CData):
+        if isinstance(node, Text):
             pieces.append(node.data)
         elif isinstance(node, bool):
             end_line()
             verbatim = node
         elif isinstance(node, Element) and (tag := node.tag) not in _SILENT and node not in hidden:
+            if tag == "title" and node.matches("svg title"):
+                continue
             if tag == "br":
                 end_line(even_if_empty=True)
             elif tag in _BLOCKS:

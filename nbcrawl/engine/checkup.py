@@ -72,7 +72,7 @@ def _explain(column: str, sample: _Sample) -> str:
         return ""  # No selector missed: the callback means it to be empty.
     for spec in specs[:2]:
         said += f" {spec!r} finds nothing on {page.url}."
-        if near := health.nearest_selector(spec, contexts):
+        if (near := health.nearest_selector(spec, contexts)) and near != spec:
             said += f" The nearest selector that does is {near!r}."
         elif each and column and split(spec)[0] != ":scope" and page.S(split(spec)[0]):
             said += f" It has matches, but not inside each={each!r}."

@@ -75,7 +75,7 @@ class RobotsDesk:
 
 @dataclass(slots=True)
 class _Debt:
-    names: set[str] = field(default_factory=set)
+    names: set[tuple[str, str]] = field(default_factory=set)
     pages: deque[str] = field(default_factory=deque)
     noted: int = 0
     waiting: list[Visit] = field(default_factory=list)
@@ -97,9 +97,10 @@ class CookieDesk:
 
     def note_reuse(self, stored: Response) -> None:
         debt = self._debts.setdefault(urls.site(urls.host(stored.url)), _Debt())
-        is_new = not debt.names.issuperset(stored.cookie_names)
+        names = {(urls.host(stored.url), name) for name in stored.cookie_names}
+        is_new = not names <= debt.names
         if is_new and debt.noted < _MAX_COOKIE_PAGES and self.lacks(stored):
-            debt.names.update(stored.cookie_names)
+            debt.names |= names
             debt.pages.append(stored.url)
             debt.noted += 1
 

@@ -4,6 +4,7 @@ Each start host has a lane. A lane's pages are handled by depth and then by tick
 they arrive in, so the same site always gives the same rows. No lane waits for another.
 """
 
+import dataclasses
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -75,6 +76,8 @@ class Frontier:
         first = self.seen.pages.get(key, key)  # The key itself stands for "not seen".
         visit.must_fetch = any(hop.url == url for hop in lead.hops)  # Back, with a cookie.
         if first is not key and not visit.must_fetch:
+            if isinstance(first, Visit) and lead.depth < first.lead.depth:
+                self._raise(first, lead.depth)
             first_view = view_of(first, self._plan) if isinstance(first, Visit) else first
             if first == _UNREADABLE or not self.seen.views.is_new(
                 key, first_view, visit, self._plan
@@ -103,7 +106,7 @@ class Frontier:
         if not url.startswith(urls.WEB):
             return "malformed" if url.startswith("malformed:") else "scheme"
         if lead.role is not Role.PAGE:
-            return ""  # A sitemap may live on any host.
+            return "known" * (url in self.seen.pages)  # A sitemap may live on any host.
         if lead.via is Via.START:
             if not self.scope.has_host(url):
                 self.scope.hosts.exact.add(urls.host(url))
@@ -139,6 +142,21 @@ class Frontier:
         levels[visit.lead.depth].append(visit)
         self.intake.append(visit)
         self.open += 1
+
+    def _raise(self, visit: Visit, depth: int) -> None:
+        """Move a visit that a redirect has found a shorter way to, so `max_depth` stays exact."""
+        levels = self._lanes.get(visit.order >> LANE, {})
+        level = levels.get(visit.lead.depth, deque())
+        if self._plan.settings.max_depth is not None and visit in level:
+            level.remove(visit)
+            if not level:
+                del levels[visit.lead.depth]
+            visit.lead = dataclasses.replace(visit.lead, depth=depth)
+            levels.setdefault(depth, deque()).append(visit)
+            self.settle(visit)
+
+    def is_open(self, url: str) -> bool:
+        return isinstance(self.seen.pages.get(url), Visit)
 
     def settle(self, visit: Visit) -> None:
         """Note that a visit has its reply."""
@@ -194,6 +212,8 @@ class Frontier:
 
 
 def _key(visit: Visit) -> Hashable:
+    if visit.lead.role is not Role.PAGE:  # What stands in for a sitemap may be a page as well.
+        return f"sitemap:{visit.url}"
     form = visit.lead.asked_with
     return (visit.url, form) if form else visit.url
 

@@ -121,7 +121,7 @@ class Handling:
                 self._tally.figures.examples.setdefault("unrouted", visit.url)
             elif is_html and not handled:
                 turn.rows.append((sheets.DESCRIPTIONS, [describe_page(page)]))
-        elif is_html or plan.gives_any_type(visit):
+        elif is_html or plan.gives_any_type(visit, page.response.media_type):
             own_route = visit.route and visit.route.callback is callback
             table = visit.route.table if visit.route and own_route else None
             sheet = sheets.TABLE + table if table else sheets.ROWS
@@ -201,7 +201,10 @@ class Handling:
     def _add_rows(self, sheet: str, rows: list[Row], visit: Visit) -> None:
         if visit.lead.carry:
             carry = {k: v for k, v in visit.lead.carry.items() if k != "page_url"}
-            rows = [carry | row for row in rows]
+            rows = [
+                carry | {k: v for k, v in row.items() if v is not None or k not in carry}
+                for row in rows
+            ]
         for row in rows:
             row.setdefault("page_url", visit.url)
         self._tally.ledger.add_rows(sheet, visit.order, rows)

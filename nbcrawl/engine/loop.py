@@ -27,7 +27,17 @@ TICK = 0.25
 
 def start_leads(plan: Plan) -> list[tuple[str, Lead]]:
     plain = Lead(Via.START)
-    return [(s.url, Lead(Via.START, carry=s.carry) if s.carry else plain) for s in plan.starts]
+    # A column of the user's own keeps its values beside an extracted one of the same name.
+    renamed = {name: f"{name}_start" for name in plan.columns}
+    return [
+        (
+            s.url,
+            Lead(Via.START, carry={renamed.get(k, k): v for k, v in s.carry.items()})
+            if s.carry
+            else plain,
+        )
+        for s in plan.starts
+    ]
 
 
 class Engine:
@@ -57,7 +67,7 @@ class Engine:
                 self._step(time.monotonic())
                 warm_up()
             self._loop(observer)
-        except Exception:
+        except Exception, SystemExit:
             stopped = False
             raise
         finally:

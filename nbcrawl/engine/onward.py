@@ -20,6 +20,8 @@ _MAX_SITEMAP_DEPTH = 5  # Indexes of indexes are against the protocol, but they 
 class Onward:
     def __init__(self, plan: Plan, frontier: Frontier, supply: Supply, tally: Tally) -> None:
         self._plan, self._frontier, self._supply, self._tally = plan, frontier, supply, tally
+        self._gates: set[str] = set()
+        self._turned_away: dict[str, list[Lead]] = {}
 
     def redirect(self, turn: Turn, target: str) -> None:
         visit, lead, response = turn.visit, turn.visit.lead, turn.reply
@@ -41,8 +43,22 @@ class Onward:
             route=visit.route,
             cookie_names=cookie_names,
             answered_form=lead.asked_with,
+            cookie_sources=lead.sources_after(response),
         )
+        if response.cookie_names and any(hop.url == target for hop in lead.hops):
+            self._gates.add(visit.url)
+        elif not lead.hops and (target in self._gates or self._frontier.is_open(target)):
+            again = dataclasses.replace(onward, hops=(Hop(visit.url, visit.order),))
+            self._turned_away.setdefault(target, []).append(again)
         self._frontier.admit(target, onward)
+        self._pass_gate(target if target in self._gates else visit.url)
+
+    def _pass_gate(self, url: str) -> None:
+        """A gate sets a cookie and sends its reader back. It is fetched only once, so the other
+        pages that were sent to it have to ask again."""
+        for lead in self._turned_away.pop(url, ()):
+            if url in self._gates:
+                self._frontier.admit(lead.hops[0].url, lead)
 
     def _endless(
         self, visit: Visit, hops: tuple[Hop, ...], target: str, *, has_cookie: bool
@@ -90,22 +106,25 @@ class Onward:
         return False
 
     def follow(self, turn: Turn) -> None:
+        self._turned_away.pop(turn.visit.url, None)
         if turn.sitemap is not None:
-            self._follow_sitemap(turn.visit, turn.sitemap)
+            self._follow_sitemap(turn, turn.sitemap)
         elif turn.page is not None and turn.exception is None:
             self._follow_links(turn, turn.page)
         if turn.content is not None and turn.visit.lead.via is Via.START and self._plan.seeds:
-            self._seed(turn.visit)
+            self._seed(turn)
 
     def _follow_links(self, turn: Turn, page: Page) -> None:
         visit, found, follow = turn.visit, turn.content, self._plan.follow
         forbidden = found is not None and found.nofollow and self._plan.settings.page_robots
         is_spent = self._frontier.seen.views.is_spent(visit)
+        if page.queued or isinstance(follow, str):
+            self._frontier.seen.views.parents.add(visit.url)
         for link in page.queued:
             if forbidden and link.via is Via.SELECTED:
                 self._skip_nofollow([link.url])
             elif not (is_spent and (link.carry or link.callback)):
-                self._follow_link(visit, link)
+                self._follow_link(turn, link)
         if found is None or not follow:
             return
         hrefs = found.links if follow is True else page.S(follow).hrefs()
@@ -115,12 +134,12 @@ class Onward:
             )
         if not forbidden:
             via = Via.FOLLOW_ALL if follow is True else Via.FOLLOW_CSS
-            self._frontier.admit_all(page.addresses(hrefs), _lead_from(visit, via))
+            self._frontier.admit_all(page.addresses(hrefs), _lead_from(turn, via))
 
-    def _follow_link(self, visit: Visit, link: Link) -> None:
+    def _follow_link(self, turn: Turn, link: Link) -> None:
         if link.form is not None and link.form.secret and not self._may_hear_secret(link.url):
             return
-        lead = _lead_from(visit, link.via)
+        lead = _lead_from(turn, link.via)
         lead.callback, lead.form = link.callback, link.form
         lead.is_new_view = bool(link.carry or link.callback)
         if link.carry:
@@ -132,13 +151,13 @@ class Onward:
             if url not in self._frontier.seen.pages:
                 self._tally.skip(url, "nofollow")
 
-    def _seed(self, start: Visit) -> None:
-        origin, seeded = urls.origin(start.url), self._frontier.seen.seeded
+    def _seed(self, turn: Turn) -> None:
+        origin, seeded = urls.origin(turn.visit.url), self._frontier.seen.seeded
         if origin not in seeded:
             seeded.add(origin)
             rules = self._supply.robots.known.get(origin)
             named = rules.sitemaps if rules else []
-            lead = _lead_from(start, Via.SITEMAP)
+            lead = _lead_from(turn, Via.SITEMAP)
             lead.role = Role.SITEMAP if named else Role.GUESSED_SITEMAP
             self._frontier.admit_all(named or [f"{origin}/sitemap.xml"], lead)
 
@@ -155,20 +174,23 @@ class Onward:
         except sitemaps.Unreadable as error:
             turn.outcome, turn.error = Outcome.TOO_LARGE, str(error)
             return True
-        if is_start and (sitemap is None or self._is_for_the_callback(turn.visit, sitemap)):
+        if is_start and (sitemap is None or self._is_for_the_callback(turn, sitemap)):
             return False
         turn.outcome, turn.sitemap = Outcome.NON_HTML, sitemap
         return True
 
-    def _is_for_the_callback(self, visit: Visit, sitemap: sitemaps.Sitemap) -> bool:
+    def _is_for_the_callback(self, turn: Turn, sitemap: sitemaps.Sitemap) -> bool:
         """A feed or a text file that a callback is given may be the very data that it wants."""
-        callback = self._plan.callback_for(visit)
-        meant = self._plan.settings.sitemaps or sitemap.kind == "sitemap" or "sitemap" in visit.url
-        return not (meant or callback is None or isinstance(callback, Fields))
+        callback = self._plan.callback_for(turn.visit)
+        if self._plan.settings.sitemaps or callback is None or turn.page is None:
+            return False
+        if isinstance(callback, Fields):
+            return bool(callback.each and callback.contexts(turn.page))
+        return sitemap.kind != "sitemap" and "sitemap" not in turn.visit.url
 
-    def _follow_sitemap(self, visit: Visit, sitemap: sitemaps.Sitemap) -> None:
-        lead = _lead_from(visit, Via.SITEMAP)
-        lead.depth = visit.lead.depth
+    def _follow_sitemap(self, turn: Turn, sitemap: sitemaps.Sitemap) -> None:
+        lead = _lead_from(turn, Via.SITEMAP)
+        lead.depth = turn.visit.lead.depth
         self._frontier.admit_all(sitemap.pages, lead)
         trail, nesting = lead.trail, 0
         while trail is not None:
@@ -179,9 +201,10 @@ class Onward:
             self._tally.skip(sitemap.sitemaps[0], "trap")
 
 
-def _lead_from(visit: Visit, via: Via) -> Lead:
-    lead = visit.lead
+def _lead_from(turn: Turn, via: Via) -> Lead:
+    visit, lead = turn.visit, turn.visit.lead
+    assert isinstance(turn.reply, Response)
     return Lead(
         via, Role.PAGE, lead.depth + 1, visit.order >> LANE, visit.url, (visit.url, lead.trail),
-        carry=lead.carry,
+        carry=lead.carry, cookie_sources=lead.sources_after(turn.reply),
     )  # fmt: skip

@@ -59,11 +59,15 @@ class Plan:
         lead = visit.lead
         return bool(lead.carry) or lead.via in (Via.SELECTED, Via.DIRECT)
 
-    def gives_any_type(self, visit: Visit) -> bool:
+    def gives_any_type(self, visit: Visit, media_type: str = "xml") -> bool:
         """Whether the callback gets this response even if it is not HTML."""
         callback = self.callback_for(visit)
         asked = visit.lead.via in (Via.START, Via.DIRECT)
-        return asked and callback is not None and not isinstance(callback, Fields)
+        return (
+            asked
+            and callback is not None
+            and ("xml" in media_type or not isinstance(callback, Fields))
+        )
 
     def reads_any_type(self, visit: Visit) -> bool:
         """Whether something will read this body even if it is not HTML."""

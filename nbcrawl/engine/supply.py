@@ -122,9 +122,12 @@ class Supply:
             return None
         key = self.key(visit)
         stored = (visit.is_repeat and self.shelf.recall(key)) or self.cache.get(key)
-        if stored is not None and stored.body is None and self._plan.reads_any_type(visit):
+        if stored is None or (stored.body is None and self._plan.reads_any_type(visit)):
             return None
-        return stored
+        session = visit.lead.session
+        # Offline, a page asked for by itself is the one that was stored, in whichever session.
+        is_own = stored.session == session or (self._settings.offline and not session)
+        return stored if is_own or visit.is_repeat else None
 
     def _may_replay(self, visit: Visit) -> bool:
         """A login has to reach the server, or the crawl would have no session."""
@@ -183,6 +186,9 @@ class Supply:
         now = time.monotonic()
         self.scheduler.landed(host, flight, now)
         self._tally.count_request(reply)
+        self._decide(host, visit, identity, reply, now)
+
+    def _decide(self, host: Host, visit: Visit, identity: str, reply: Reply, now: float) -> None:
         host.throttle.observe(reply.elapsed, reply.status)
         asked = throttle.retry_after(reply) if isinstance(reply, Response) else None
         if asked is not None and asked > throttle.LONGEST_WAIT:
@@ -219,6 +225,7 @@ class Supply:
         lead = visit.lead
         if visit.must_fetch:  # After a cookie bounce, it is this page that needs the cookie.
             response.cookie_names = tuple({*lead.cookie_names, *response.cookie_names})
+        response.session = lead.session
         # If a login came between request and reply, nobody knows whose page this is.
         if lead.role is not Role.COOKIES and identity == self.cache.identity:
             if self.cache.is_on:
@@ -234,7 +241,11 @@ class Supply:
             self._rendering -= 1
             if isinstance(reply, BaseException):
                 raise reply
-            if isinstance(reply, Response):
+            if isinstance(reply, Response) and reply.status in throttle.OVERLOADED:
+                self._decide(
+                    self.scheduler.host(visit.url), visit, identity, reply, time.monotonic()
+                )
+            elif isinstance(reply, Response):
                 self._accept(visit, reply, identity)
             elif reply.transient and visit not in self._crashed:
                 self._crashed.add(visit)

@@ -19,6 +19,7 @@ class Pace:
 
     last_start: float = -math.inf
     paused_until: float = -math.inf
+    floor: float = 0.0  # What robots.txt asked for after the last start.
 
 
 @dataclass(slots=True)
@@ -40,10 +41,10 @@ class Throttle:
         return self.delay + self._spread
 
     def due(self) -> float:
-        return max(self.pace.last_start + self.gap, self.pace.paused_until)
+        return max(self.pace.last_start + max(self.gap, self.pace.floor), self.pace.paused_until)
 
     def start(self, now: float) -> None:
-        self.pace.last_start = now
+        self.pace.last_start, self.pace.floor = now, self.floor
         self._spread = self.settings.jitter and random.uniform(0, self.settings.jitter)
 
     def observe(self, elapsed: float, status: int | None) -> None:
@@ -87,6 +88,6 @@ def retry_after(response: Response) -> float | None:
 def _timestamp(text: str) -> float | None:
     parts = email.utils.parsedate_tz(text)
     try:
-        return None if parts is None else email.utils.mktime_tz((*parts[:9], parts[9] or 0))
+        return None if parts is None else float(email.utils.mktime_tz((*parts[:9], parts[9] or 0)))
     except ValueError, OverflowError:
         return None

@@ -1,10 +1,13 @@
 """Reading one page several times: once for each carry and callback that leads to it."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from functools import partial
+from types import FunctionType
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from ..fingerprint import held_by
 from ..values import Via
 from .plan import Plan
 from .visit import Trail, Visit
@@ -20,28 +23,31 @@ def view_of(visit: Visit, plan: Plan) -> Hashable:
     return (own, repr(sorted(lead.carry.items(), key=repr))) if own or lead.carry else None
 
 
+_KEYS: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
+
+
 def _callback_key(callback: Any) -> str:
-    """A lambda is a new object on every page. It differs only by the text that it holds."""
+    """A lambda is a new object on every page. It differs only by the values that it holds."""
     if isinstance(callback, partial):
-        return _callback_key(callback.func) + repr(
-            _plain([*callback.args, *callback.keywords.values()])
-        )
-    code = getattr(callback, "__code__", None)
-    if code is None:
+        return _callback_key(callback.func) + _data([*callback.args, *callback.keywords.values()])
+    function = getattr(callback, "__func__", callback)
+    if not isinstance(function, FunctionType):
         return type(callback).__qualname__
-    held = [cell.cell_contents for cell in callback.__closure__ or ()]
-    texts = [value for value in held if isinstance(value, str)] + _plain(
-        callback.__defaults__ or ()
+    if function not in _KEYS:  # One function keeps its key, whatever it goes on to collect.
+        code = function.__code__
+        _KEYS[function] = f"{code.co_qualname}:{code.co_firstlineno}:{_data(held_by(function))}"
+    return _KEYS[function]
+
+
+def _data(values: list[Any]) -> str:
+    return repr(
+        [v for v in values if isinstance(v, str | int | float | dict | tuple) or is_dataclass(v)]
     )
-    return f"{code.co_qualname}:{code.co_firstlineno}:{texts!r}"
-
-
-def _plain(values: Any) -> list[Any]:
-    return [value for value in values if isinstance(value, str | int | float | dict)]
 
 
 @dataclass(slots=True)
 class Views:
+    parents: set[str] = field(default_factory=set)  # Only these pages can be on a cycle.
     _later: set[tuple[Hashable, Hashable]] = field(default_factory=set)
     _on_a_cycle: set[str] = field(default_factory=set)
 
@@ -52,7 +58,7 @@ class Views:
         # Links that nobody chose would spread every carry to every page.
         if lead.via in (Via.FOLLOW_ALL, Via.SITEMAP) or view == first or (key, view) in self._later:
             return False
-        if cycle := _path_back(lead.trail, visit.url):
+        if visit.url in self.parents and (cycle := _path_back(lead.trail, visit.url)):
             if not lead.is_new_view:
                 return False
             self._on_a_cycle.update(cycle)

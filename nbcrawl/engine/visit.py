@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from ..fingerprint import fingerprint
 from ..results.sheets import PageEntry
 from ..values import Callback, Failure, Form, Response, Via
 from .routes import Route
@@ -43,11 +44,23 @@ class Lead:
     carry: Mapping[str, Any] = field(default_factory=dict)
     is_new_view: bool = False  # The link itself gave a callback or carry.
     form: Form | None = None
+    cookie_sources: Mapping[str, str] = field(default_factory=dict)  # Names, and who set them.
     # After a redirect:
     hops: tuple[Hop, ...] = ()
     route: Route | None = None
     cookie_names: tuple[str, ...] = ()
     answered_form: Form | None = None
+
+    @property
+    def session(self) -> str:
+        """Pages behind `/enter?as=a` and `/enter?as=b` may differ by nothing but a cookie."""
+        return fingerprint(*sorted(self.cookie_sources.items())) if self.cookie_sources else ""
+
+    def sources_after(self, response: Response) -> Mapping[str, str]:
+        known = self.cookie_sources
+        if all(name in known for name in response.cookie_names):
+            return known
+        return {**dict.fromkeys(response.cookie_names, response.url), **known}
 
     @property
     def asked_with(self) -> Form | None:

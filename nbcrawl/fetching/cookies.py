@@ -1,6 +1,7 @@
 """A crawl's cookies, in one jar per site so that a request never walks through all of them."""
 
 import copy
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -11,6 +12,8 @@ from typing import Any
 from urllib.request import Request
 
 from .. import urls
+
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")  # Browsers ignore a cookie that has one.
 
 
 class _Jar:
@@ -42,7 +45,7 @@ class Cookies:
     def __init__(self, given: Iterable[Cookie], trusts: Callable[[str], bool]) -> None:
         self._given: dict[str, list[Cookie]] = {}
         for cookie in given:
-            domain = cookie.domain.lstrip(".").replace("localhost.local", "localhost")
+            domain = _domain(cookie)
             self._given.setdefault(domain and urls.site(domain), []).append(cookie)
         self._trusts = trusts
         self._jars: dict[tuple[str, bool], _Jar] = {}
@@ -66,14 +69,18 @@ class Cookies:
             return self._jar(url).header(url)
 
     def names(self, url: str) -> set[str]:
+        """Return the names of the cookies that a URL's host has."""
+        host = f".{urls.hostname(urls.host(url))}"
         with self._lock:
-            return {cookie.name for cookie in self._jar(url).cookies}
+            cookies = list(self._jar(url).cookies)
+        return {c.name for c in cookies if host.endswith(_domain(c))}
 
     def receive(self, url: str, lines: list[str]) -> tuple[str, ...]:
         """Take a response's Set-Cookie lines. Return the names of the cookies that they set."""
         message = Message()
         for line in lines:
-            message["Set-Cookie"] = line
+            if not _CONTROL.search(line):
+                message["Set-Cookie"] = line
         response: Any = SimpleNamespace(info=lambda: message)
         named = {line.partition("=")[0].strip() for line in lines}
         with self._lock:
@@ -98,6 +105,12 @@ class Cookies:
         """Return the cookies of trusted origins, as after a login."""
         with self._lock:
             return [c for (_, trusted), jar in self._jars.items() if trusted for c in jar.cookies]
+
+
+def _domain(cookie: Cookie) -> str:
+    """The standard library adds `.local` to a host that has no dot."""
+    domain = cookie.domain.lstrip(".")
+    return domain.removesuffix(".local") if domain.count(".") == 1 else domain
 
 
 def parse_header(header: str) -> dict[str, str]:

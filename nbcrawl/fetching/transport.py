@@ -6,7 +6,7 @@ import http.client
 import socket
 import ssl
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import quote
 
@@ -135,7 +135,9 @@ class Transport:
         if lines := headers.pop("set-cookie", None):
             response.cookie_names = self.credentials.cookies.receive(flight.url, lines.split("\n"))
         if "location" in headers:
-            headers["location"] = _location(headers["location"])
+            headers["location"] = _location(
+                headers["location"], self.credentials.access(flight.url).params
+            )
         for name in self._private & headers.keys():
             del headers[name]
         response.body = self._body(flight, answer, response)
@@ -219,9 +221,13 @@ def _header_pairs(answer: requests.Response) -> Any:
     return (lines or answer.headers).items()
 
 
-def _location(value: str) -> str:
+def _location(value: str, params: Any) -> str:
     """Percent-encode the header's bytes as they came, whichever encoding they are in."""
     first = value.partition("\n")[0]
+    if isinstance(params, Mapping) and params:  # The session's own, which may be an API key.
+        path, _, query = first.partition("?")
+        kept = "&".join(pair for pair in query.split("&") if pair.partition("=")[0] not in params)
+        first = f"{path}?{kept}" if kept else path
     raw = first.encode("latin-1" if max(first, default="") <= "\xff" else "utf-8")
     return urls.without_userinfo(quote(raw, safe=bytes(range(0x20, 0x7F))))
 

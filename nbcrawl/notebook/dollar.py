@@ -1,7 +1,6 @@
 """`$` as a name in cells."""
 
 import tokenize
-from typing import Any
 
 # A letter that Python accepts in a name, that nobody types, and that looks the part where source
 # is shown. One character for another also keeps a traceback's markers in place.
@@ -23,24 +22,3 @@ def to_python(lines: list[str]) -> list[str]:
     except tokenize.TokenError, SyntaxError:
         pass  # The compiler has the better message for it.
     return lines
-
-
-class Dollar:
-    def __init__(self, shell: Any) -> None:
-        self._shell = shell
-        self._formatters = (shell.InteractiveTB, shell.SyntaxTB)
-        shell.input_transformers_post.append(to_python)
-        for formatter in self._formatters:
-            formatter.structured_traceback = _restoring(formatter.structured_traceback)
-
-    def remove(self) -> None:
-        self._shell.input_transformers_post.remove(to_python)
-        for formatter in self._formatters:
-            del formatter.structured_traceback
-
-
-def _restoring(format_traceback: Any) -> Any:
-    def with_dollars(*args: Any, **kwargs: Any) -> list[str]:
-        return [part.replace(NAME, "$") for part in format_traceback(*args, **kwargs)]
-
-    return with_dollars

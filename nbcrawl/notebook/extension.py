@@ -5,11 +5,12 @@ from weakref import WeakKeyDictionary
 
 from ..api import crawl, fetch
 from ..crawler import Crawler
-from .dollar import NAME, Dollar
+from .dollar import NAME, to_python
 from .magics import CrawlMagics
+from .tracebacks import tidied
 
 _NAMES = {"crawl": crawl, "fetch": fetch, "Crawler": Crawler}
-_loaded: WeakKeyDictionary[Any, tuple[Dollar, dict[str, Any]]] = WeakKeyDictionary()
+_loaded: WeakKeyDictionary[Any, dict[str, Any]] = WeakKeyDictionary()  # The names that we bound.
 
 
 def load_ipython_extension(shell: Any) -> None:
@@ -17,14 +18,19 @@ def load_ipython_extension(shell: Any) -> None:
     bound = {name: value for name, value in _NAMES.items() if name not in shell.user_ns}
     shell.user_ns.update(bound)
     shell.register_magics(CrawlMagics)
-    _loaded[shell] = Dollar(shell), bound
+    shell.input_transformers_post.append(to_python)
+    for formatter in (shell.InteractiveTB, shell.SyntaxTB):
+        formatter.structured_traceback = tidied(formatter.structured_traceback)
+    _loaded[shell] = bound
 
 
 def unload_ipython_extension(shell: Any) -> None:
     if shell not in _loaded:
         return
-    dollar, bound = _loaded.pop(shell)
-    dollar.remove()
+    bound = _loaded.pop(shell)
+    shell.input_transformers_post.remove(to_python)
+    for formatter in (shell.InteractiveTB, shell.SyntaxTB):
+        del formatter.structured_traceback
     shell.user_ns.pop(NAME, None)
     for name, value in bound.items():
         if shell.user_ns.get(name) is value:

@@ -3,12 +3,19 @@
 import ast
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from IPython.core.error import UsageError
-from IPython.core.magic import Magics, line_cell_magic, line_magic, magics_class, no_var_expand
+from IPython.core.magic import (
+    Magics,
+    line_cell_magic,
+    line_magic,
+    magics_class,
+    needs_local_scope,
+    no_var_expand,
+)
 
 from .. import api, options
 from ..errors import InputError
@@ -25,18 +32,19 @@ _CRAWL.add_argument("--into", metavar="NAME", help="the variable that gets the D
 _FETCH = options.Parser(
     "%fetch", "Fetch one page, and bind it to `page` and `$`.", "%fetch demo", extracts=False
 )
-# A whole word may be any value. Within a word only {name} counts: selectors and regexes use `$`.
+# A whole word may be any value. `$name` counts only at its start or after `=`: selectors use `$`.
 _WHOLE = re.compile(r"\$([^\W\d]\w*)|\{([^\W\d][^{}]*)\}")
-_WITHIN = re.compile(r"^\$([^\W\d]\w*)|\{([^\W\d][^{}]*)\}")
+_WITHIN = re.compile(r"(?<![^=])\$([^\W\d]\w*)|\{([^\W\d][^{}]*)\}")
 
 
 @magics_class
 class CrawlMagics(Magics):
     @no_var_expand
+    @needs_local_scope
     @line_cell_magic
-    def crawl(self, line: str, cell: str | None = None) -> Any:
+    def crawl(self, line: str, cell: str | None = None, local_ns: Any = None) -> Any:
         with _usage():
-            given = self._read(_CRAWL, line)
+            given = self._read(_CRAWL, line, local_ns)
             if given is None:
                 return None
             into = given.pop("into", None)
@@ -53,10 +61,11 @@ class CrawlMagics(Magics):
         return frame
 
     @no_var_expand
+    @needs_local_scope
     @line_magic
-    def fetch(self, line: str) -> Any:
+    def fetch(self, line: str, local_ns: Any = None) -> Any:
         with _usage():
-            given = self._read(_FETCH, line)
+            given = self._read(_FETCH, line, local_ns)
             if given is None:
                 return None
             asked = options.request(_FETCH, given)
@@ -71,7 +80,7 @@ class CrawlMagics(Magics):
         assert self.shell is not None
         return self.shell.user_ns
 
-    def _read(self, parser: options.Parser, line: str) -> dict[str, Any] | None:
+    def _read(self, parser: options.Parser, line: str, local: Any) -> dict[str, Any] | None:
         """Parse a line. It is split before values are filled in, so each stays one word."""
         lexer = shlex.shlex(line, posix=True)
         lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""  # `#id` and `\d`.
@@ -83,23 +92,23 @@ class CrawlMagics(Magics):
             print(parser.format_help())
             return None
         held: dict[str, Any] = {}
-        given = parser.read([self._filled(word, held) for word in words])
-        if "start" in given:
-            given["start"] = [held.get(word, word) for word in given["start"]]
-        return given
 
-    def _filled(self, word: str, held: dict[str, Any]) -> str:
-        def value(match: re.Match[str]) -> Any:
-            try:
-                return eval(match[1] or match[2], self._names)
-            except Exception as error:
-                raise InputError(f"Cannot fill in {match[0]}: {error}") from None
+        def fill(word: str) -> str:
+            def value(match: re.Match[str]) -> Any:
+                try:
+                    return eval(match[1] or match[2], self._names, local)
+                except Exception as error:
+                    raise InputError(f"Cannot fill in {match[0]}: {error}") from None
 
-        whole = _WHOLE.fullmatch(word)
-        if whole and not isinstance(found := value(whole), str | int | float):
-            held[word] = found  # A list or a DataFrame of URLs.
-            return word
-        return _WITHIN.sub(lambda match: str(value(match)), word)
+            whole = _WHOLE.fullmatch(word)
+            if whole and not isinstance(found := value(whole), str | int | float):
+                held[word] = found  # A list, a path or a DataFrame, put back after parsing.
+                return word
+            return _WITHIN.sub(lambda match: str(value(match)), word)
+
+        return {
+            name: _restored(value, held) for name, value in parser.read([*map(fill, words)]).items()
+        }
 
     def _callback(self, cell: str) -> Callback:
         """Make a function of a cell, whose tracebacks show the cell's own lines."""
@@ -107,17 +116,25 @@ class CrawlMagics(Magics):
         source = self.shell.transform_cell(cell)
         filename = self.shell.compile.cache(source, self.shell.execution_count)
         body = ast.parse(source, filename).body
-        if (
-            body
-            and isinstance(last := body[-1], ast.Expr)
-            and isinstance(last.value, ast.Dict | ast.ListComp)
-        ):
-            body[-1] = ast.copy_location(ast.Return(last.value), last)
+        last = body[-1] if body else None
+        if isinstance(last, ast.Expr) and not isinstance(last.value, ast.Yield | ast.YieldFrom):
+            last.value = ast.copy_location(ast.Yield(last.value), last)  # As a cell shows it.
         module: Any = ast.parse(f"def cell(page, {NAME}): S = {NAME}")
         module.body[0].body += body
         made: dict[str, Callback] = {}
         exec(compile(module, filename, "exec"), self._names, made)
-        return made["cell"]
+        return lambda page, S: _yielded_and_returned(made["cell"](page, S))
+
+
+def _yielded_and_returned(given: Any) -> Iterator[Any]:
+    yield (yield from given) if isinstance(given, Generator) else given
+
+
+def _restored(value: Any, held: dict[str, Any]) -> Any:
+    if not isinstance(value, list):
+        return held.get(value, value)
+    items = [held.get(word, word) for word in value]
+    return [one for item in items for one in (item if isinstance(item, list | tuple) else [item])]
 
 
 @contextmanager

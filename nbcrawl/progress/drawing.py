@@ -63,7 +63,7 @@ def _hosts(snapshot: Snapshot) -> list[Html]:
         grid(
             header,
             [_host(host, snapshot.is_paused) for host in snapshot.hosts],
-            [28, 10, 9, 9, 9, 35],
+            [26, 12, 11, 9, 11, 31],
         ),
     ]
 

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..errors import InputError, unknown
+from .. import urls
+from ..errors import InputError, unknown, warn
+from ..markup import count
 from ..values import UNREAD, Outcome
+from .columns import as_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,12 +25,18 @@ def broken_links(links: pd.DataFrame, pages: pd.DataFrame) -> pd.DataFrame:
             url = onward[url]
         return url
 
-    failed = pages.loc[pages["outcome"].isin(UNREAD), ["url", "status", "outcome", "error"]]
+    failed = pages.loc[
+        pages["outcome"].isin(UNREAD - {Outcome.TOO_LARGE}), ["url", "status", "outcome", "error"]
+    ]
     found = (
         links[["page_url", "text", "url"]]
         .assign(end=links["url"].map(destination).astype("str"))
         .merge(failed.rename(columns={"url": "end"}).astype({"status": "Int64"}), "left", "end")
     )
+    unchecked = set(links["url"]) - set(pages["url"])
+    hosts = set(map(urls.host, pages["url"]))
+    if own := sum(url.startswith(urls.WEB) and urls.host(url) in hosts for url in unchecked):
+        warn(f"{count(own, 'link')} on the crawled hosts went unchecked: follow=True visits all.")
     malformed = found["url"].str.startswith("malformed:")
     found.loc[malformed, "error"] = "the link is not a URL"
     found["url"] = found["url"].str.removeprefix("malformed:")
@@ -48,12 +57,16 @@ def diff(new: pd.DataFrame, old: pd.DataFrame, key: str | Sequence[str]) -> pd.D
     differing: dict[tuple[int, int], list[Any]] = {}
     for column in columns:
         ours, theirs = _values(new, column), _values(old, column)
+        if any(column in frame and frame[column].dtype == "str" for frame in (new, old)):
+            # One "n/a" makes a column of numbers text, without changing the numbers.
+            ours, theirs = list(map(as_text, ours)), list(map(as_text, theirs))
         for pair in pairs:
             if ours[pair[0]] != theirs[pair[1]]:
                 differing.setdefault(pair, []).append(column)
     changed = sorted(differing)
     touched = [c for c in columns if c in old and any(c in names for names in differing.values())]
-    before = old.iloc[[n for _, n in changed]][touched].add_suffix("_before")
+    suffix = "_before" + "_" * any(f"{column}_before" in new for column in touched)
+    before = old.iloc[[n for _, n in changed]][touched].add_suffix(suffix)
     pieces = {
         "added": new.iloc[added],
         "removed": old.iloc[removed],

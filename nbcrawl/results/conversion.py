@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, unknown
+from ..values import Row
 from . import dates, numbers
 from .columns import text_array
 from .numbers import Readings
@@ -49,6 +50,13 @@ class Conversion:
             self.kinds[name] = _KINDS[kind]
         self._locale = locale and _checked(locale)
         self._surveyed: dict[str, dict[str, Readings]] = {}
+
+    def prepared(self, rows: list[Row]) -> list[Row]:
+        """Keep floats from being read again as a page's text, where their column also has text."""
+        for name, kind in self.kinds.items():
+            if kind in ("float", "int") and any(isinstance(row.get(name), float) for row in rows):
+                rows = [r | {name: numbers.spelled(r[name])} if name in r else r for r in rows]
+        return rows
 
     def survey(self, table: pa.Table) -> dict[str, Evidence]:
         self._surveyed = {}
@@ -181,8 +189,10 @@ def _is_ambiguous(reading: Readings) -> bool:
 def _evidence(readings: Mapping[str, Readings]) -> Evidence:
     evidence: Evidence = {}
     for text, reading in readings.items():
-        first, second, _ = reading
-        if (first is None) != (second is None):
+        first, second, likely = reading
+        if likely is not None:
+            evidence.setdefault("first" if likely == first else "second", text)
+        elif (first is None) != (second is None):
             evidence.setdefault("first" if second is None else "second", text)
         elif _is_ambiguous(reading):
             evidence.setdefault("ambiguous", text)

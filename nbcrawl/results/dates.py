@@ -9,12 +9,14 @@ from .numbers import Readings
 _LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d|\d{8}$")
 _TIME = re.compile(
-    r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<part>\d+))?)?"
-    r"(?:\s*(?P<half>[AaPp])\.?[Mm]\b\.?)?"
-    r"(?:\s*(?P<zone>(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|[A-Z]{1,5}\b))?"
+    r"(?P<noon>下午|午後|오후)?\s?(?<![\d/.-])(?P<hour>\d{1,2})(?=:\d\d|\s?[AaPp]\.?[Mm]\b)"
+    r"(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<part>\d+))?)?)?"
+    r"(?:\s*(?P<half>[AaPp])\.?[Mm]\b\.?)?(?P<until>\s?[-–]\s?\d{1,2}:\d\d(?(second)(?!)))?"
+    r"(?:\s*\(?(?P<zone>(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|[A-Z]{1,5}\b))?"
 )
-_NUMBERS = re.compile(r"\d+")
-_WORDS = re.compile(r"[^\W\d_]+")
+_NUMERIC = re.compile(r"(\d+)(?:([./ -] ?)(\d+)\2|[年년] ?(\d+)[月월] ?)(\d+)")
+_TOKENS = re.compile(r"\d+|[^\W\d_]+")
+_FILLERS = frozenset({"st", "nd", "rd", "th", "er", "º", "of", "de", "del"})
 
 
 @functools.cache
@@ -25,11 +27,13 @@ def _months(locale: str | None) -> dict[str, int]:
     for language in ("en", locale) if locale else _LANGUAGES[::-1]:
         for width in ("abbreviated", "wide"):
             for context in ("format", "stand-alone"):
-                for number, name in get_month_names(width, context, language).items():
-                    months |= dict.fromkeys(
-                        _WORDS.findall(name.lower())[-1:] * name[0].isalpha(), number
-                    )
+                names = get_month_names(width, context, language)
+                months |= {" ".join(_words(name)): number for number, name in names.items()}
     return months
+
+
+def _words(text: str) -> list[str]:
+    return [token for token in _TOKENS.findall(text.lower()) if token not in _FILLERS]
 
 
 def read_date(text: str, locale: str | None, *, keep_time: bool) -> Readings:
@@ -58,19 +62,35 @@ type _Parts = tuple[str, str | int, str] | None  # Year, month, day.
 
 
 def _orders(text: str, locale: str | None) -> tuple[_Parts, _Parts]:
-    match _NUMBERS.findall(text):
-        case [year, month, day] if len(year) == 4 or (len(day) < 3 and _year_comes_first(locale)):
-            return (year, month, day), (year, month, day)
-        case [one, other, year]:
-            return (year, other, one), (year, one, other)
-        case [day, year]:
-            months = _months(locale)
-            named = [months[word] for word in _WORDS.findall(text.lower()) if word in months]
-            if named:
-                # The last, since "mar" before a date is a Tuesday in several languages.
-                parts = (day, named[-1], year) if len(day) == 4 else (year, named[-1], day)
-                return parts, parts
-    return None, None
+    words = _words(text)
+    places = [n for n, word in enumerate(words) if word.isdecimal()]
+    if len(places) == 2:
+        parts = _with_named_month(words, places[0], places[1], _months(locale))
+        return parts, parts
+    numeric = _NUMERIC.search(text) if len(places) == 3 else None
+    if numeric is None:  # A range, a relative date, or no date at all.
+        return None, None
+    one, other, last = numeric[1], numeric[3] or numeric[4], numeric[5]
+    if len(one) == 4 or (len(last) < 3 and _year_comes_first(locale)):
+        return (one, other, last), (one, other, last)
+    if len(last) < 3 and numeric[2] == "-" and locale is None:
+        return None, None  # In 25-03-14 the year is as likely to be first.
+    return (last, other, one), (last, one, other)
+
+
+def _with_named_month(words: list[str], first: int, second: int, months: dict[str, int]) -> _Parts:
+    """The month stands between the two numbers, or just before both. Other words do not count."""
+    one, other = words[first], words[second]
+    if month := months.get(" ".join(words[first + 1 : second])):
+        return (one, month, other) if len(one) == 4 else (other, month, one)
+    if (
+        first
+        and second == first + 1
+        and len(other) == 4
+        and (month := months.get(words[first - 1]))
+    ):
+        return other, month, one
+    return None
 
 
 def _moment(parts: _Parts, time: dt.time) -> dt.datetime | None:
@@ -87,8 +107,10 @@ def _moment(parts: _Parts, time: dt.time) -> dt.datetime | None:
 
 def _time(clock: re.Match[str]) -> dt.time:
     hour, zone = int(clock["hour"]), clock["zone"]
-    if clock["half"]:
-        hour = hour % 12 + 12 * (clock["half"] in "Pp")
+    if clock["until"]:
+        raise ValueError("a range of times")
+    if clock["half"] or clock["noon"]:
+        hour = hour % 12 + 12 * (clock["half"] not in ("A", "a"))
     offset = None
     if zone in ("Z", "UTC", "GMT"):
         offset = dt.UTC
@@ -98,7 +120,7 @@ def _time(clock: re.Match[str]) -> dt.time:
         minutes = int(digits[:-2]) * 60 + int(digits[-2:]) if len(digits) > 2 else int(digits) * 60
         offset = dt.timezone(dt.timedelta(minutes=-minutes if sign.endswith("-") else minutes))
     micro = int((clock["part"] or "").ljust(6, "0")[:6])
-    return dt.time(hour, int(clock["minute"]), int(clock["second"] or 0), micro, offset)
+    return dt.time(hour, int(clock["minute"] or 0), int(clock["second"] or 0), micro, offset)
 
 
 @functools.cache

@@ -19,14 +19,19 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
-_PLAIN_NUMBER = r"-\d[\d.,]*"
+_PLAIN_NUMBER = r"-(?:\d[\d.,]*%?)?"
 _MAX_ROWS, _MAX_COLUMNS, _MAX_TEXT = 1_048_575, 16_384, 32_767
+
+
+def with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """An index that the user has set holds one of the columns."""
+    return frame.reset_index() if any(frame.index.names) else frame
 
 
 def to_csv(frame: pd.DataFrame, path: Path) -> None:
     with replacing(path) as draft:
         # Excel needs the BOM to read UTF-8.
-        write_csv(frame, draft, encoding="utf-8-sig")
+        write_csv(with_index(frame), draft, encoding="utf-8-sig")
 
 
 def write_csv(frame: pd.DataFrame, target: Path | TextIO, encoding: str | None = None) -> None:

@@ -99,7 +99,9 @@ class Ledger:
         orders = sheet.orders[:]  # A job's thread may be adding. It adds the entries first.
         entries = sheet.entries[: len(orders)]
         if sheets.holds_rows(name):
-            table = to_table(entries, () if entries else [*self._columns, "page_url"])
+            table = to_table(
+                self._conversion.prepared(entries), () if entries else [*self._columns, "page_url"]
+            )
         else:
             table = sheets.log_table(name, entries)
         return table.append_column(ORDER, pa.array(orders, pa.int64()))

@@ -1,5 +1,6 @@
 """Numbers as pages write them: `£1,234.50`, `1.234,50 €`, `(12)`, `−3`, `1.2k`."""
 
+import math
 import re
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -27,21 +28,28 @@ _CLEAN = str.maketrans(
 )  # fmt: skip
 _SWAPPED = str.maketrans(",.", ".,")
 _CODES = "AED|AUD|BRL|CAD|CHF|CNY|CZK|DKK|EUR|GBP|HKD|HUF|INR|JPY|KRW|MXN|NOK|NZD|PLN|RUB|SEK|SGD"
-_CURRENCY = rf"(?:[A-Z]{{0,3}}[$£€¥₹₩₽₺¢]|{_CODES}|TRY|USD|ZAR)"
-_MINUS = re.compile(rf"(?:^|[\s:(]|{_CURRENCY})-{_CURRENCY}?$|^-\s*{_CURRENCY}?\s*$")
+_CURRENCY = rf"(?:[A-Z]{{0,3}}[$¢-¥฿\u20a0-\u20c0]|{_CODES}|TRY|USD|ZAR|kr\.?|Rs\.?|Rp|zł|Kč)"
+_MINUS = re.compile(rf"(?:^|[\s:(]|{_CURRENCY})-(?:{_CURRENCY}\s?)?$|^-\s*\S{{0,4}}\s*$")
+_SCALES = {
+    3: r"[kK]|\s?(?i:thousand|tsd)",
+    6: r"M|\s?(?i:million(?:s|en)?|mn|mio|mln)",
+    9: r"B|\s?(?i:billion|bn|mrd|milliard(?:s|en)?)",
+    12: r"\s?(?i:trillion|tn)",
+}
+_ENDS = rf"(?=$|[\s).,+*/]|{_CURRENCY})"
+_SCALE = re.compile(f"(?:{'|'.join(f'(?P<e{n}>{words})' for n, words in _SCALES.items())}){_ENDS}")
+# Next to a currency these letters are scales. Elsewhere they may be units.
+_OF_MONEY = {"k": 3, "m": 6, "mm": 6, "b": 9, "t": 12}
+_LETTERS = re.compile(rf"\s?([A-Za-z]{{1,2}})(?=\s*(?:{_CURRENCY}|[).,+*/]|$))")
+# An accountant's brackets hold the amount and nothing else. The bar stands for its digits.
 _BRACKETED = re.compile(
-    rf"{_CURRENCY}?\s*\(\s*{_CURRENCY}?\s*\|\s*(?:%|{_CURRENCY})?\s*\)\s*(?:%|{_CURRENCY})?"
+    rf"{_CURRENCY}?\s*\(\s*{_CURRENCY}?\s*\|(?:{'|'.join(_SCALES.values())}|m)?\s*(?:%|{_CURRENCY})?"
+    rf"\s*\)\s*(?:[%*†]|{_CURRENCY})?"
 )
-_SCALES = (
-    (re.compile(r"[kK]\b|\s?(?i:thousand|tsd)\b"), 3),
-    (re.compile(r"M\b|\s?(?i:million(?:s|en)?|mn|mio|mln)\b"), 6),
-    (re.compile(r"\s?(?i:billion|bn|mrd|milliard(?:s|en)?)\b"), 9),
-    (re.compile(r"\s?(?i:trillion|tn)\b"), 12),
-)
-_OF_MONEY = {"k": 3, "m": 6, "b": 9, "t": 12}  # Without a currency these may be units.
-# Bounds, fractions and scales that we do not read: to drop them would change the value.
+# Bounds, fractions, pence and scales that we do not read: to drop them would change the value.
 _UNSAFE = re.compile(
-    r"[<>≤≥¼-¾⅐-⅞万萬億亿千만억]|^\s[KM]$|^B$|\b(?i:lakhs?|crores?|mil|millones)\b"
+    r"[<>≤≥¼-¾⅐-⅞万萬億亿千만억¢]|^\s[KMB](?:\s|$)|^p$|^\s?Md"
+    r"|\b(?i:lakhs?|crores?|mila?|mill?[ij]?(?:on|oen|ard)\w*|mld|tys|млн|млрд|тыс)\b"
 )
 
 
@@ -67,16 +75,17 @@ def read_number(text: str) -> Readings:
     point, comma = read(digits), read(digits.translate(_SWAPPED))
     # Pounds, dollars and yen are not written with a decimal comma and three decimals.
     grouped = "," in digits and before.rstrip().endswith(("£", "$", "¥", "₹"))
-    return Readings(point, comma, point if grouped else None)
+    return Readings(point, comma, point if grouped and comma != point else None)
 
 
 def _power(before: str, after: str) -> int | None:
-    letter = re.match(r"\s?([A-Za-z])\b", after)
-    if letter and letter[1].lower() in _OF_MONEY and re.search(_CURRENCY, before + after):
-        return _OF_MONEY[letter[1].lower()]
-    if _UNSAFE.search(before) or _UNSAFE.search(after):
-        return None
-    return next((power for pattern, power in _SCALES if pattern.match(after)), 0)
+    """Return the power of ten that the words around a number stand for. None if they may."""
+    letters = _LETTERS.match(after)
+    if letters and letters[1].lower() in _OF_MONEY and re.search(_CURRENCY, before + after):
+        return _OF_MONEY[letters[1].lower()]
+    if scale := _SCALE.match(after):
+        return None if _UNSAFE.search(before) else int(str(scale.lastgroup)[1:])
+    return None if _UNSAFE.search(before) or _UNSAFE.search(after) else 0
 
 
 def read_float(text: str) -> Readings:
@@ -89,8 +98,20 @@ def read_int(text: str) -> Readings:
         int(n) if n is not None and abs(n) < 2**63 and n == int(n) else None
         for n in read_number(text)
     )
-    both = point is not None and comma is not None
-    return Readings(point, comma, max(point or 0, comma or 0, key=abs) if both else None)
+    if point is None or comma is None or point == comma:
+        return Readings(point, comma)
+    whole = max(point, comma, key=abs)
+    is_unscaled = str(abs(whole)) in re.sub(r"[.,]", "", text)
+    return Readings(point, comma, whole if is_unscaled else None)
+
+
+def spelled(value: object) -> object:
+    """Write a float without a decimal mark, so that it reads the same in any column of text."""
+    if not isinstance(value, float) or not math.isfinite(value):
+        return value
+    exact = Decimal(str(value))
+    places = int(exact.as_tuple().exponent)
+    return f"{exact.scaleb(-places):f}e{places}"
 
 
 def read_bool(text: str) -> Readings:

@@ -54,7 +54,7 @@ class Report:
     @property
     def headline(self) -> str:
         stats = self.stats
-        state = "" if self.complete else f" Stopped with {stats['pending']:,} to go."
+        state = "" if self.complete else f" Unfinished, with {stats['pending']:,} to go."
         return (
             f"{count(stats['rows'], 'row')} from {count(stats['pages'], 'page')} "
             f"in {duration(stats['seconds'])}.{state}"

@@ -141,7 +141,9 @@ class Result:
         frame = vars(self).get("df") if sheet == sheets.ROWS else frames.get(sheet)
         if frame is None:
             return self.source.read(sheet)
-        return pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+        return pa.Table.from_pandas(
+            exports.with_index(frame), preserve_index=False
+        ).replace_schema_metadata()
 
     def to_csv(self, path: _Path, table: str | None = None) -> None:
         """Write the rows, or one of `tables`. Text that would be a formula gets a leading `'`."""
@@ -157,7 +159,9 @@ class Result:
             ("pages", self.pages),
             ("errors", self.errors),
         ]
-        exports.to_excel(frames, Path(path).expanduser())
+        exports.to_excel(
+            [(name, exports.with_index(frame)) for name, frame in frames], Path(path).expanduser()
+        )
 
     def to_warc(self, path: _Path) -> None:
         """Write the crawl's responses from the cache as a web archive."""

@@ -1,6 +1,7 @@
 """Start URLs, in whichever form the user has them."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -19,7 +20,16 @@ _WHAT = "start is a URL, a list of URLs or a DataFrame with a 'url' column"
 class Starts:
     links: list[Link] = field(default_factory=list)
     blank: int = 0
+    hash_routed: str = ""  # One whose fragment a script would take for its path.
     logins: dict[str, tuple[str, str]] = field(default_factory=dict, repr=False)
+
+    def refuse_hash_routes(self) -> None:
+        """Fragments are dropped, so a rendered page would silently show another view."""
+        if self.hash_routed:
+            raise InputError(
+                f"{self.hash_routed} names its view after '#', which a crawl leaves out. Start "
+                "without it, and use actions=lambda tab: tab.evaluate(\"location.hash = '…'\")"
+            )
 
     def add(self, start: Any) -> None:
         for text, carry in _entries(start):
@@ -28,6 +38,8 @@ class Starts:
                 continue
             if not isinstance(text, str):
                 raise InputError(f"{text!r} is not a URL: {_WHAT}")
+            if re.search("#[/!]", text):
+                self.hash_routed = urls.without_userinfo(text)
             url, login = urls.start_url(text)
             self.links.append(Link(url, Via.START, carry=carry))
             if login is not None:
@@ -37,7 +49,9 @@ class Starts:
 def _entries(start: Any) -> Iterator[tuple[Any, Row | None]]:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(start, pandas.DataFrame):
-        yield from _carried(start.to_dict("records"), list(start.columns))
+        named = [name for name in start.index.names if name and name not in start.columns]
+        frame = start.reset_index(named) if named else start
+        yield from _carried(frame.to_dict("records"), list(frame.columns))
     elif isinstance(start, os.PathLike):
         yield from _entries(read_list(Path(start)))
     elif isinstance(start, Mapping):

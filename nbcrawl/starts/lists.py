@@ -15,8 +15,12 @@ from ..values import Row
 type _Line = tuple[int, list[str]]  # A line's number, and its cells.
 
 _FULL = re.compile(r"\W{0,2}[a-z]{3,5}:/+\S", re.IGNORECASE)
-_BARE = re.compile(r"(?:[\w-]+\.)+[^\W\d_]{2,}(?::\d+)?(?:[/?]\S*)?|[\w.]+:\d+/\S*")
+_BARE = re.compile(
+    r"(?:(?:[\w-]+\.)+[^\W\d_]{2,}(?::\d+)?|(?:[\d.]{7,}|localhost):\d+)(?:[/?#]\S*)?"
+)
+_SEVERAL = re.compile(r"[\s,;]https?://|[,;][^/]*\s")
 _HEADINGS = ("url", "urls", "link", "links", "website", "address")
+_MISSING = ("", "n/a", "#n/a", "na", "nan", "null", "none", "-")
 _DELIMITERS = ",;\t|"
 
 
@@ -38,13 +42,18 @@ def parse_list(data: bytes, name: str) -> list[Row]:
         raise InputError(f"{name} has no URLs")
     header, body = _header(lines, first)
     column = _url_column(header, body, name)
-    rows = []
+    rows, has_odd_quotes = [], text.count('"') % 2
     for number, cells in body:
+        if has_odd_quotes and any("\n" in cell and "://" in cell for cell in cells):
+            raise InputError(f"{name} has a quotation mark that is never closed")
         if cells == header:  # Files that were joined repeat it.
             continue
         named = {_title(header, n): cell or None for n, cell in enumerate(cells) if n != column}
         url = cells[column] if column < len(cells) else ""
+        url = "" if url.lower() in _MISSING else url
         try:
+            if "\n" in url or _SEVERAL.search(url.partition("?")[0]):
+                raise InputError(f"{url!r} is more than a URL. Give the file a header with 'url'")
             if url:
                 urls.start_url(url)
         except InputError as error:
@@ -63,9 +72,17 @@ def _delimiters(text: str, name: str) -> list[str]:
         not _is_url(line) and re.search(r"[,;|]", line) and line[0] != "#" for line in lines
     )
     is_table = has_heading or name.lower().endswith((".csv", ".tsv")) or '"' in "".join(lines)
-    if lines and lines[0].lower() in _HEADINGS and not any(line.startswith('"') for line in lines):
+    is_one_column = lines and (lines[0].lower() in _HEADINGS or all(map(_is_one_url, lines)))
+    if is_one_column and not any(line.startswith('"') for line in lines):
         is_table = False
     return [*_DELIMITERS] if is_table else ["", "\t"]
+
+
+def _is_one_url(line: str) -> bool:
+    """Whether a line's `;` and `|` belong to its URL, as in `/cart;jsessionid=1`."""
+    first, *rest = line.split(";")
+    has_parameters = all(re.fullmatch(r"\w+=[^\s,]*", part) for part in rest)
+    return has_parameters and bool(re.fullmatch(r"https?://[^\s,|=]+(?:=[^\s,]*)?", first))
 
 
 def _lines(text: str, delimiter: str) -> list[_Line]:
@@ -84,13 +101,13 @@ def _lines(text: str, delimiter: str) -> list[_Line]:
     return [
         (number, cells)
         for number, cells in lines
-        if any(cells) and not (re.match(r"#|sep=", cells[0]) and not _is_numbered(cells))
+        if any(cells) and not (re.match(r"#(?!N/A)|sep=", cells[0]) and not _is_numbered(cells))
     ]
 
 
 def _is_numbered(cells: list[str]) -> bool:
     """Whether a line that begins with `#` is a table's row or header, and not a comment."""
-    return len(cells) > 1 and bool(re.fullmatch(r"#\w*", cells[0]))
+    return len(cells) > 1 and (cells[0] == "#" or any(map(_is_url, cells[1:])))
 
 
 def _fitness(lines: list[_Line]) -> tuple[int, bool, int]:
@@ -107,11 +124,17 @@ def _is_url(cell: str) -> bool:
 
 def _header(lines: list[_Line], first: int) -> tuple[list[str], list[_Line]]:
     """Return the header and the lines below it. Above it may stand a title."""
-    for index, (_, cells) in enumerate(lines[:20]):
-        if any(cell.lower() in _HEADINGS for cell in cells) and not any(map(_FULL.match, cells)):
+    for index, (_, cells) in enumerate(lines[: first + 1]):
+        if any(cell.lower() in _HEADINGS for cell in cells) and (
+            index < first or "url" in map(str.lower, cells)
+        ):
             return cells, lines[index + 1 :]
-    above = lines[first - 1][1] if first else []
-    return above if len(above) >= len(lines[first][1]) else [], lines[first:]
+    column = next(n for n, cell in enumerate(lines[first][1]) if _is_url(cell))
+    for index in reversed(range(first)):  # Between them may be rows that have no URL.
+        cells = lines[index][1]
+        if len(cells) >= len(lines[first][1]) and cells[column].lower() not in _MISSING:
+            return cells, lines[index + 1 :]
+    return [], lines[first:]
 
 
 def _url_column(header: list[str], body: list[_Line], name: str) -> int:

@@ -18,6 +18,8 @@ from pathlib import Path
 from nbcrawl import Page
 from nbcrawl.document.fields import Fields
 
+from .invented_layouts import LAYOUTS as INVENTED
+
 PY, PG, APACHE = (
     "doc/python3.11/html",
     "doc/postgresql-doc-15/html",
@@ -105,6 +107,10 @@ UNSEEN = [
 def try_layout(file, each, *specs):
     page = Page.from_html(Path("/usr/share", file).read_bytes())
     rows = Fields(each, {f"f{n}": spec for n, spec in enumerate(specs)})(page, page.S)
+    return is_found(file, page, rows)
+
+
+def is_found(file, page, rows):
     example = next(row for row in rows[len(rows) // 3 :] if all(row.values()))
     began = time.perf_counter()
     found = page.suggest(**example)
@@ -124,3 +130,5 @@ def try_layout(file, each, *specs):
 if __name__ == "__main__":
     for name, layouts in (("known", KNOWN), ("unseen", UNSEEN)):
         print(f"{sum(try_layout(*layout) for layout in layouts)} of {len(layouts)} {name}\n")
+    hits = [is_found(name, Page.from_html(html), rows) for name, (html, rows) in INVENTED.items()]
+    print(f"{sum(hits)} of {len(hits)} invented listings")

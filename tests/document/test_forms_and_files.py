@@ -26,6 +26,7 @@ def sent(serve, form, values, kind="text/html; charset=utf-8"):
         ("<textarea name=t>a\nb</textarea>", {}, "t=a%0D%0Ab"),
         ("<button name=b value=1></button><input type=submit name=b value=2>", {}, "b=1"),
         ("<button name=a value=1></button><input type=submit name=b value=2>", {"b": 2}, "b=2"),
+        ("<input type=hidden name=_charset_>", {}, "_charset_=UTF-8"),
         ("<input type=image name=i>", {}, "i.x=0&i.y=0"),
         ("<input name=a form=other></form><input name=b form=f value=1>", {}, "b=1"),
     ],
@@ -41,6 +42,13 @@ def test_a_form_between_table_rows_keeps_its_fields_and_its_pages_encoding(serve
     form = '<table><form method=POST action="/to"><tr><td><input name=q></td></tr></form></table>'
     request = sent(serve, form, {"q": "é"}, "text/html; charset=latin-1")
     assert (request.method, request.body) == ("POST", b"q=%E9")
+
+
+def test_a_form_that_the_parser_closes_early_keeps_its_fields_and_no_others(serve):
+    form = (
+        "<div><form action=/to><input name=q></div><input name=token value=1></form><input name=x>"
+    )
+    assert sent(serve, form, {"q": "a"}).path == "/to?q=a&token=1"
 
 
 def test_a_multipart_form(serve):

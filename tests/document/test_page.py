@@ -95,11 +95,20 @@ def table(markup):
         ('<tr><th>a<tr><td><span style="display: none">09</span>9', [["a"], ["9"]]),
         ("<tr><th>a<th>b<tr><td>1<td><table><tr><td>x<td>y</table>", [["a", "b"], ["1", "x\ny"]]),
         ("<tr><th>a<th>b<tr><th colspan=2>Group<tr><td>1<td>2", [["a", "b"], ["Group"] * 2, ["1", "2"]]),
+        ("<thead><tr><th>a<th>b<tbody><tr><th>sum<th>3<tr><td>1<td>2", [["a", "b"], ["sum", "3"], ["1", "2"]]),
+        ("<tr><th>a<th>b<tr><th>1<th>2<tr><th>3<th>4", [["a", "b"], ["1", "2"], ["3", "4"]]),
+        ("<tr><th>a<th>b<td><tr><td>1<td>2<td>3", [["a", "b", "2"], ["1", "2", "3"]]),
         ("", [[]]),
     ],
 )  # fmt: skip
 def test_tables_keep_text_as_shown_in_the_right_column(markup, expected):
     assert table(markup) == expected
+
+
+def test_hidden_rows_are_counted_and_can_be_kept():
+    page = Page.from_html("<div><table><tr><td>1<tr hidden><td>2</table></div>")
+    assert (len(page.tables("div")[0]), page.tables()[0].attrs) == (1, {"hidden_rows": 1})
+    assert len(page.tables(hidden=True)[0]) == 2
 
 
 def test_a_table_that_spans_without_bound_is_refused():
@@ -131,9 +140,10 @@ def test_a_page_that_is_not_json_says_what_it_is(serve):
 
 
 def test_an_xml_response_can_be_selected_from(serve):
-    feed = "<rss><channel><item><link>https://example.org/1</link></item></channel></rss>"
-    page = fetch(serve({"/": Reply(feed, type="application/rss+xml")}).url)
-    assert page.S("item link").text() == "https://example.org/1"
+    feed = "<rss><item><link>/1?a&b=&eacute;</link><title><![CDATA[A & B]]></title></item></rss>"
+    site = serve({"/": Reply(feed, type="application/rss+xml")})
+    assert fetch(site.url).S("item link").text() == "/1?a&b=é"
+    assert crawl(site.url, each="item", fields={"t": "title"})["t"].tolist() == ["A & B"]
 
 
 ATTACK = "<img src=x onerror=alert(1)>"

@@ -38,6 +38,7 @@ def test_the_tree_is_the_one_a_browser_builds(html, css, expected):
     [
         ("1<u>2</u>3", "123"),
         ("a<script>var x</script><style>b{}</style> b", "a b"),
+        ("a<svg><title>icon</title></svg><noscript>Enable</noscript><iframe>x</iframe>", "a"),
         ("  many \n spaces ", "many spaces"),
         ("<p>one</p><p>two<br>three</p>", "one\ntwo\nthree"),
         ("<pre>def f():\n    <b>pass</b></pre>", "def f():\n    pass"),

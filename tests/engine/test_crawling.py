@@ -254,6 +254,13 @@ def test_a_frame_of_starts_carries_its_columns_and_counts_blanks(serve):
     assert site.paths == ["/a"]
 
 
+def test_a_start_frames_own_columns_and_index_are_never_overwritten(serve):
+    starts = pd.DataFrame(
+        {"url": [serve({"/": links()}).url], "title": ["mine"]}, pd.Index([7], name="sku")
+    )
+    assert crawl(starts).iloc[0][["sku", "title_start", "title"]].tolist() == [7, "mine", "A page"]
+
+
 @dataclasses.dataclass
 class Item:
     n: int
@@ -339,6 +346,53 @@ def test_a_carry_that_changes_on_every_link_still_ends(serve):
 
     assert len(crawl(site / "0", visit)) < 12**2 + 2
     assert len(site.paths) == 12
+
+
+def test_closures_over_different_values_each_give_a_row(serve):
+    site = serve({"/": links("/a", "/a", "/a"), "/a": links()})
+
+    def detail(item):
+        return lambda page, S: item
+
+    def listing(page, S):
+        for n, link in enumerate(S("a").items()):
+            link.follow(detail({"n": n}))
+
+    assert crawl(site.url, listing)["n"].tolist() == [0, 1, 2]
+
+
+def test_pages_that_share_one_cookie_gate_all_get_through(serve):
+    site = serve({
+        "/gate": redirect("/a", Set_Cookie="ok=1"),
+        "*": lambda request: links() if request.headers["Cookie"] else redirect("/gate"),
+    })  # fmt: skip
+    assert paths(crawl([site / name for name in "abc"], title)) == ["/a", "/b", "/c"]
+
+
+def test_a_page_that_stood_in_for_the_sitemap_is_still_crawled(serve):
+    site = serve(
+        {
+            "/sitemap.xml": redirect("/home"),
+            "/": links("/a"),
+            "/a": links("/b"),
+            "/b": links("/home"),
+            "/home": links(),
+        }
+    )
+    assert paths(crawl(site.url)) == ["/", "/a", "/b", "/home"]
+
+
+def test_a_redirect_that_shortens_the_way_keeps_max_depth_exact(serve):
+    site = serve(
+        {
+            "/": links("/p", "/old"),
+            "/p": links("/new"),
+            "/old": redirect("/new"),
+            "/new": links("/kid"),
+            "/kid": links(),
+        }
+    )
+    assert "/kid" in paths(crawl(site.url, max_depth=2))
 
 
 def test_a_paged_json_api(serve):

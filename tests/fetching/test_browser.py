@@ -12,7 +12,7 @@ import nbcrawl
 from nbcrawl import CrawlError, CrawlWarning
 
 from ..helpers import Crawler, crawl, entry, fetch, needs, outcomes, paths, python, result_of, title
-from ..servers import Reply, links, redirect, text, wait_until
+from ..servers import Reply, in_turn, links, redirect, text, wait_until
 
 pytestmark = needs("chromium")
 
@@ -143,6 +143,15 @@ def test_cookies_flow_both_ways_and_credentials_stay_with_named_hosts(serve):
         assert headers["Authorization"]
     assert sorted(other.paths) == ["/x", "/y"]
     assert not any(r.headers["Cookie"] or r.headers["Authorization"] for r in other.log)
+
+
+def test_a_busy_data_request_pauses_the_host_and_the_page_is_rendered_again(serve):
+    busy = Reply(status=429, headers={"Retry-After": "1"})
+    site = serve({"/": script(LOAD), "/data": in_turn(busy, data({"word": "late"}))})
+    assert crawl(site.url, out, render=True)["out"].tolist() == ["late"]
+    assert site.asked("/")[1].at - site.asked("/data")[0].at > 1
+    with pytest.raises(nbcrawl.InputError, match="after '#'"):
+        crawl(site / "#/view", render=True)
 
 
 def test_a_scripts_cookie_bounce_is_followed(serve):

@@ -143,6 +143,19 @@ def test_a_site_gets_the_cookie_of_a_first_page_that_was_stored(serve, settings)
     assert len(crawl(site.url, **settings)) == 3
 
 
+def test_a_page_behind_a_cookie_that_a_link_set_is_not_given_to_another_session(serve):
+    site = serve({
+        "/enter": lambda r: Reply(links("/account"), headers={"Set-Cookie": "u=" + r.path[-3:]}),
+        "/account": lambda request: links(title=request.headers["Cookie"]),
+    })  # fmt: skip
+    for user in ("ann", "bob", "bob"):
+        assert (
+            crawl(site / f"enter?{user}", title, follow="a", max_age=60)["title"][1] == f"u={user}"
+        )
+    assert len(site.asked("/account")) == 2
+    assert fetch(site / "account", max_age=60).S("title").text() == "None"
+
+
 def test_the_default_cache_is_private_and_can_be_measured_and_cleared(serve):
     one, two = serve({"/": links() + os.urandom(200_000).hex()}), serve({"/": links()})
     crawl([one.url, two.url], title, robots=False)

@@ -49,6 +49,7 @@ def test_a_traceback_shows_the_code_as_typed(kernel):
     output = kernel.run(cell, may_fail=True)
     assert output.error == "TypeError"
     assert 'return $("h1").text() + 1' in output.text
+    assert "nbcrawl/" not in output.text
     assert "While reading http://127.0.0.1" in output.text
 
 
@@ -83,6 +84,18 @@ b'''}
 """
     kernel.run(cell)
     assert kernel.run("print(len(books), repr(books.text[0]))").text == "48 'a\\nb'\n"
+
+
+def test_magics_see_local_names_and_a_cells_last_value_is_its_rows(kernel):
+    cell = """
+def job(url, skip):
+    df = %crawl $url --follow a.next --exclude $skip --delay 0
+    return len(df)
+job(url, ["page=3"])
+"""
+    assert kernel.run(cell).text == "2"
+    kernel.run("%%crawl demo/book/1 --into df\nyield {'n': 1}\npage.tables()[0]")
+    assert kernel.run("len(df)").text == "5"
 
 
 def test_the_fetch_magic_binds_page_and_dollar(kernel):

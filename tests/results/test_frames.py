@@ -128,7 +128,13 @@ def converted(url, texts, kind, **settings):
         (["1,234", "2.5", "12,34,567", "1'234.5"], float, [1234, 2.5, 1234567, 1234.5]),
         (["$1,299", "£5m", "1.5k", "3 million", "5 m", "2 kg"], float, [1299, 5e6, 1500, 3e6, 5, 2]),
         (["1,000", "In stock (22 available)", "SKU-12", str(BIG), "١٢"], int, [1000, 22, 12, BIG, 12]),
-        ([1.234, 2], float, [1.234, 2]),
+        ([1.234, 2, "1,5"], float, [1.234, 2, 1.5]),
+        (["($1.2M)", "(5 kr)", "(1,234.5)*", "-kr 5", "₱-5", "(22 left)"], float, [-1.2e6, -5, -1234.5, -5, -5, 22]),
+        (["3.4B views", "USD 5MM", "$15 T-shirt", "£5 M&S voucher"], float, [3.4e9, 5e6, 15, 5]),
+        (["£1,200", "£3,400", "£12,34"], float, [1200, 3400, 12.34]),
+        (["$1.250M", "$3.5M"], int, [1_250_000, 3_500_000]),
+        (["5 March 2025 (sold out)", "5 March 2025 by April Books"], "date", ["2025-03-05"] * 2),
+        (["March 5, 2025 at 3pm", "2025年3月5日 下午3:00"], "datetime", ["2025-03-05 15:00"] * 2),
         ([["£1.50", "£2"], []], float, [[1.5, 2], []]),
         (["Yes", "false"], bool, [True, False]),
         ([7], str, ["7"]),
@@ -149,7 +155,10 @@ def test_types_read_a_column_at_a_time(url, texts, kind, expected):
 @pytest.mark.parametrize(
     ("text", "kind"),
     [("n/a", float), ("10-20", float), ("<5", float), ("1½", float), ("1,2,3", float), ("2.5", int),
-     ("9" * 30, int), ("31/02/2025", "date"), ("April 2025", "date"), ("1 May 2025 10:00 CST", "datetime")],
+     ("9" * 30, int), ("31/02/2025", "date"), ("April 2025", "date"), ("1 May 2025 10:00 CST", "datetime"),
+     ("June 4-15, 2025", "date"), ("Fri 7 March, 10am", "date"), ("Dec 10-12", "date"), ("2 days ago, 2025", "date"),
+     ("25-03-14", "date"), ("5 Mar 2025 10:00-12:00", "datetime"), ("1 May 2025 10:00 (CET)", "datetime"),
+     ("1.2 M views", float), ("1,2 млн ₽", float), ("3 milioni", float), ("99p", float)],
 )  # fmt: skip
 def test_a_value_that_does_not_convert_is_listed(url, text, kind):
     found, result = converted(url, [text], kind)
@@ -184,7 +193,7 @@ def test_any_price_that_babel_writes_is_read_back(amount, locale):
 
 
 @given(st.dates(dt.date(1970, 1, 1), dt.date(2068, 1, 1)), st.sampled_from(["short", "medium", "long", "full"]),
-       st.sampled_from(["en_US", "en_GB", "de", "fr", "es", "ru", "ja", "pl"]))  # fmt: skip
+       st.sampled_from(["en_US", "en_GB", "de", "fr", "es", "ru", "ja", "pl", "ko"]))  # fmt: skip
 def test_any_date_that_babel_writes_is_read_back(day, style, locale):
     readings = dates.read_date(format_date(day, style, locale), locale, keep_time=False)
     assert getattr(readings, dates.convention(locale) or "first").date() == day

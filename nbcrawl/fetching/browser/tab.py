@@ -39,6 +39,7 @@ class _Showing:
     loaded: dict[int, dict[str, Any]] = field(default_factory=dict)
     missed: list[str] = field(default_factory=list)
     navigated_to: str | None = None
+    refusal: Response | None = None  # Its own host was too busy to give it its data.
     timed_out: bool = False
 
 
@@ -113,6 +114,8 @@ class Tab:
         state = self._settle(showing)
         if showing.navigated_to is not None:
             raise InterruptedError
+        if showing.refusal is not None:
+            return dataclasses.replace(showing.refusal, url=url)
         extras = {"encoding": resolve_encoding(state["encoding"]) or "utf-8"}
         if wanted.screenshot:
             extras["screenshot"] = base64.b64encode(page.screenshot(full_page=True)).decode()
@@ -156,10 +159,14 @@ class Tab:
 
     def _share_cookies(self, url: str) -> None:
         """Let the page's scripts read the cookies that they could in a browser of their own."""
+        from playwright.sync_api import Error
+
         origin, visible = shared = urls.origin(url), self._relay.cookies.visible(url)
         if visible and shared != self._shared:
             cookies = [{"name": n, "value": v, "url": origin} for n, v in visible.items()]
-            self._context.add_cookies(cookies)
+            for cookie in cookies:
+                with contextlib.suppress(Error):  # A browser refuses some, and goes on.
+                    self._context.add_cookies([cookie])
         self._shared = shared
 
     def _intercept(self, route: Any) -> None:
@@ -210,6 +217,11 @@ class Tab:
                     showing.missed.append(f"{url} ({reply.reason})")
                 route.abort()
                 return
+            is_own = urls.host(url) == urls.host(showing.job.response.url)
+            if kind in ("fetch", "xhr") and is_own and reply.status in (429, 503):
+                showing.refusal = reply
+            elif reply.status >= 500 and len(showing.missed) < 10:
+                showing.missed.append(f"{url} (HTTP {reply.status})")
             if kind in ("fetch", "xhr") and reply.head().lstrip()[:1] in (b"{", b"["):
                 with contextlib.suppress(ValueError, RecursionError):
                     data = json.loads(reply.content)

@@ -137,7 +137,7 @@ class Cache:
         notes = self._notes
         if notes is not None and finished and (self._noted_at or self._resume_from < math.inf):
             self._guarded(lambda: notes.put(self._note_key, None))
-        elif not finished:
+        elif not finished and self._noted_at:  # With nothing new, the old note runs out.
             self._guarded(lambda: self._note(time.time() if stopped else 0.0))
         for store in {self._store, notes}:
             if store is not None:

@@ -153,10 +153,10 @@ class SQLiteStore:
         self, rowid: int, used_on: int, url: str, status: int, fetched_at: float, elapsed: float,
         cell: str, details: str, size: int | None, packed: bytes | None,
     ) -> Response:  # fmt: skip
-        headers, cookie_names, rendering = json.loads(details)
+        headers, cookie_names, rendering, session = json.loads(details)
         response = Response(
             url, status, headers, None, fetched_at, elapsed, tuple(cookie_names), cell, rendering,
-            from_cache=True,
+            session, from_cache=True,
         )  # fmt: skip
         if packed is not None and size is not None:
             response.body = zstd.ZstdDecompressor().decompress(packed, size + 1)
@@ -247,7 +247,7 @@ class SQLiteStore:
             packed = self._compressor.compress(r.body, zstd.ZstdCompressor.FLUSH_FRAME)
         return (
             key, r.url and urls.host(r.url), _today(), r.url, r.status, r.fetched_at, r.elapsed,
-            r.cell, json.dumps([r.headers, r.cookie_names, r.rendering]),
+            r.cell, json.dumps([r.headers, r.cookie_names, r.rendering, r.session]),
             None if r.body is None else r.size, packed,
         )  # fmt: skip
 

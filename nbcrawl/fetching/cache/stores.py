@@ -133,7 +133,7 @@ def _pack(r: Response) -> CaseInsensitiveDict[str]:
     details = {
         "format": FORMAT, "url": r.url, "status": r.status, "fetched_at": r.fetched_at,
         "elapsed": r.elapsed, "cookie_names": r.cookie_names, "cell": r.cell,
-        "rendering": r.rendering, "has_body": r.body is not None,
+        "rendering": r.rendering, "session": r.session, "has_body": r.body is not None,
     }  # fmt: skip
     return CaseInsensitiveDict({**r.headers, _DETAILS: json.dumps(details)})
 
