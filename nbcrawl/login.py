@@ -41,7 +41,7 @@ def log_in(
         alone(settings), cache=False, resume=None, robots=False, render=False, wait_for=None,
         actions=None, screenshot=False, content_processor=None,
     )  # fmt: skip
-    run = Run(Plan(plain, [Link(url, Via.START)], account, callback=fill_in))
+    run = Run(Plan(plain, [Link(url, Via.START)], account, callback=fill_in, is_crawl=False))
     result = run.execute()
     problem = ""
     if any(outcome in FAILED for outcome in result.stats["outcomes"]):

@@ -154,7 +154,9 @@ class Run:
 def one_page(settings: Settings, account: Account, url: str) -> Page:
     pages: list[Page] = []
     starts = [Link(url, Via.START)]
-    plan = Plan(alone(settings), starts, account, occasion=occasion(starts, is_crawl=False))
+    plan = Plan(
+        alone(settings), starts, account, occasion=occasion(starts, is_crawl=False), is_crawl=False
+    )
     plan.callback = lambda page, S: pages.append(page)
     Run(plan).execute()
     return pages[0]

@@ -62,7 +62,7 @@ class Engine:
         try:
             for url, lead in leads:
                 self.frontier.admit(url, lead)
-            if self._plan.occasion.name:
+            if self._plan.is_crawl:
                 # The first frame is slow to make. Get that over while the first request is out.
                 self._step(time.monotonic())
                 warm_up()

@@ -163,10 +163,10 @@ class Onward:
 
     def read_sitemap(self, turn: Turn, response: Response) -> bool:
         """Read a response as a sitemap if it is meant as one. Return whether it was."""
-        lead, wanted = turn.visit.lead, self._plan.settings.sitemaps
+        lead, is_crawl = turn.visit.lead, self._plan.is_crawl
         is_start = lead.role is Role.PAGE
         if is_start and (
-            lead.via is not Via.START or wanted is False or not sitemaps.may_be_one(response)
+            lead.via is not Via.START or not is_crawl or not sitemaps.may_be_one(response)
         ):
             return False
         try:

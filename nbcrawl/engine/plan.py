@@ -25,6 +25,7 @@ class Plan:
     callback: Callback | None = None  # For every page that has no other.
     occasion: Occasion = field(default_factory=Occasion)
     blank_starts: int = 0
+    is_crawl: bool = True  # False for `fetch` and `login`, which want the page itself.
     identity: str | None = None  # Set where the digest must be the same on several machines.
 
     @cached_property

@@ -104,7 +104,7 @@ FORMS = {
 def test_sitemaps_give_every_url_unchanged(serve, form, as_start):
     site = serve({"*": links()})
     site.pages["/sitemap.xml"] = FORMS[form](site / "a", site / "b?x=1&copy=2")
-    frame = crawl(site / "sitemap.xml", title) if as_start else crawl(site.url)
+    frame = crawl(site / "sitemap.xml", title, sitemaps=False) if as_start else crawl(site.url)
     assert paths(frame) == ["/"] * (not as_start) + ["/a", "/b?x=1&copy=2"]
 
 
