@@ -21,6 +21,11 @@ def pytest_unconfigure():
     _home.cleanup()
 
 
+def pytest_collectstart(collector):
+    if hasattr(collector, "skip_compare"):  # A notebook. Each output's plain text is compared.
+        collector.skip_compare += ("text/html", "application/vnd.jupyter.widget-view+json")
+
+
 def pytest_collection_modifyitems(items):
     from tests.helpers import needs
 

@@ -85,7 +85,7 @@ def _crawl(parser: options.Parser, given: dict[str, Any]) -> None:
 def _writer(output: str | None) -> Callable[[Result], None]:
     """Choose how to write, so that a bad name fails before the crawl and not after it."""
     if output is None or output == "-":
-        return lambda result: exports.write_csv(result.df, sys.stdout)
+        return lambda result: exports.write_csv(result.df, sys.stdout.buffer, "utf-8")
     path = Path(output).expanduser()
     existing = next(folder for folder in path.absolute().parents if folder.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):

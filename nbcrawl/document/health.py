@@ -98,4 +98,9 @@ def _respellings(part: str, names: Counter[str]) -> list[str]:
     same = [name for name in common if name.lstrip(".#").lower() == word.lower()]
     longer = [name for name in common if len(word) > 2 and word.lower() in name.lower()]
     close = get_close_matches(part, common, 3, 0.75)
-    return [*same, *close, *longer[:3], *get_close_matches(part, common, 3, 0.5)]
+    return [
+        *same,
+        *close,
+        *longer[:3],
+        *get_close_matches(part, common, 3, 0.5 if len(part) < 4 else 0.7),
+    ]

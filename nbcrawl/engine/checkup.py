@@ -1,7 +1,9 @@
 """Watching for columns that stay empty, and saying why at the end."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 
 from ..document import health
 from ..document.fields import Fields, split
@@ -10,7 +12,7 @@ from ..document.selectors import Context
 from ..values import Callback, Response, Row
 from .tally import Figures
 
-_SAMPLES = 3
+_SAMPLED = frozenset({1, 2, 3, 8, 32, 128})  # The first pages are often only indexes.
 _MAX_COLUMNS = 20
 
 
@@ -27,6 +29,7 @@ class Checkup:
     def __init__(self, figures: Figures) -> None:
         self._figures = figures
         self._filled: dict[str, set[str]] = {}
+        self._times: Counter[tuple[str, str]] = Counter()
         self._samples: dict[tuple[str, str], list[_Sample]] = {}
 
     def observe(self, sheet: str, rows: Sequence[Row], page: Page, callback: Callback) -> None:
@@ -40,7 +43,8 @@ class Checkup:
         for name in empty - filled:
             if (sheet, name) in self._samples or len(self._samples) < _MAX_COLUMNS:
                 samples = self._samples.setdefault((sheet, name), [])
-                if len(samples) < _SAMPLES:
+                self._times[sheet, name] += 1
+                if self._times[sheet, name] in _SAMPLED:
                     samples.append(_Sample(page.response, callback, list(page.misses)))
 
     def conclude(self) -> None:
@@ -50,11 +54,12 @@ class Checkup:
             sheet, name = key
             if key not in figures.filled and (name or not self._filled[sheet]):
                 explained = [_explain(name, sample) for sample in samples]
-                if text := max(explained, key=lambda text: "nearest" in text):
+                if text := max(explained, key=lambda found: found[0])[1]:
                     figures.findings[key] = text
 
 
-def _explain(column: str, sample: _Sample) -> str:
+def _explain(column: str, sample: _Sample) -> tuple[float, str]:
+    """Return how near a working selector comes on this page, and what to tell the user."""
     page, callback = Page(sample.response), sample.callback
     said = f"The column {column!r} is empty in every row." if column else ""
     contexts: list[Context] = [page.document]
@@ -69,13 +74,15 @@ def _explain(column: str, sample: _Sample) -> str:
     if not (specs or column):
         said = f"The callback gave none for {page.url}."
     elif not specs and not isinstance(callback, Fields):
-        return ""  # No selector missed: the callback means it to be empty.
+        return 0, ""  # No selector missed: the callback means it to be empty.
+    nearness = 0.0
     for spec in specs[:2]:
         said += f" {spec!r} finds nothing on {page.url}."
         if (near := health.nearest_selector(spec, contexts)) and near != spec:
             said += f" The nearest selector that does is {near!r}."
+            nearness = max(nearness, SequenceMatcher(None, spec, near).ratio())
         elif each and column and split(spec)[0] != ":scope" and page.S(split(spec)[0]):
             said += f" It has matches, but not inside each={each!r}."
     if page.response.is_html and health.looks_script_rendered(page):
         said += " The page looks script-rendered: try render=True."
-    return said.strip()
+    return nearness, said.strip()

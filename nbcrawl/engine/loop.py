@@ -62,9 +62,10 @@ class Engine:
         try:
             for url, lead in leads:
                 self.frontier.admit(url, lead)
-            if self._plan.is_crawl:
-                # The first frame is slow to make. Get that over while the first request is out.
-                self._step(time.monotonic())
+            self._step(time.monotonic())
+            if self._plan.is_crawl and self.supply.scheduler.active:
+                # Get slow first times over with while the first requests are out.
+                self.supply.start_workers()
                 warm_up()
             self._loop(observer)
         except Exception, SystemExit:
@@ -111,6 +112,7 @@ class Engine:
             for visit in frontier.reserve:
                 if visit.lead.role is Role.PAGE:
                     tally.skip(visit.url, "max_pages")
+            frontier.seen.pages.clear()  # The largest thing in memory, and the frame needs room.
         for visit in frontier.unfinished():
             lead = visit.lead
             tally.log_hops(hop for hop in lead.hops if hop.url != visit.url)

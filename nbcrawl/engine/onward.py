@@ -148,8 +148,9 @@ class Onward:
 
     def _skip_nofollow(self, found: list[str]) -> None:
         for url in found:
-            if url not in self._frontier.seen.pages:
-                self._tally.skip(url, "nofollow")
+            if url.startswith(urls.WEB) and url not in self._frontier.seen.pages:
+                is_ours = self._frontier.scope.has_host(url)
+                self._tally.skip(url, "nofollow" if is_ours else "offsite")
 
     def _seed(self, turn: Turn) -> None:
         origin, seeded = urls.origin(turn.visit.url), self._frontier.seen.seeded

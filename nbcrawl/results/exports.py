@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from ..document.files import replacing
 from ..errors import CrawlError, InputError, require
@@ -34,7 +34,7 @@ def to_csv(frame: pd.DataFrame, path: Path) -> None:
         write_csv(with_index(frame), draft, encoding="utf-8-sig")
 
 
-def write_csv(frame: pd.DataFrame, target: Path | TextIO, encoding: str | None = None) -> None:
+def write_csv(frame: pd.DataFrame, target: Path | BinaryIO, encoding: str) -> None:
     import pandas as pd
 
     def as_safe_text(column: pd.Series) -> pd.Series:

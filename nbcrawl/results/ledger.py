@@ -18,7 +18,7 @@ from .report import Report
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_PART_ENTRIES = 50_000
+_PART_ENTRIES = 30_000
 _PART_CHARACTERS = 32 * 2**20
 
 

@@ -17,10 +17,10 @@ _SKIPPED = {
     "max_depth": "past max_depth",
     "max_pages": "past max_pages",
     "nofollow": "marked nofollow (page_robots=False follows them)",
-    "scheme": "that are not web pages",
-    "malformed": "that are malformed",
-    "trap": "that look like an endless trap",
-    "blank": "that are blank start URLs",
+    "scheme": "to something other than a page",
+    "malformed": "malformed",
+    "trap": "into an endless trap",
+    "blank": "blank, among the start URLs",
     "insecure": "that would send a password to a host you did not name, or without https",
 }
 

@@ -63,6 +63,11 @@ def test_an_empty_field_is_reported_with_the_nearest_selector(spec, nearest):
     assert f"nearest selector that does is {nearest!r}" in str(caught[0].message)
 
 
+def test_the_nearest_selector_is_sought_beyond_the_first_page():
+    with pytest.warns(CrawlWarning, match=r"'td\.stock'"):
+        crawl(nbcrawl.demo.serve(), follow="h3 a", fields={"x": "td.stok"})
+
+
 def test_a_callbacks_empty_column_is_reported_too():
     with pytest.warns(CrawlWarning, match=r"'price' is empty.*'\.price'"):
         crawl(nbcrawl.demo.serve(), lambda page, S: {"price": S(".prices").text()})
