@@ -64,9 +64,7 @@ class Engine:
                 self.frontier.admit(url, lead)
             self._step(time.monotonic())
             if self._plan.is_crawl and self.supply.scheduler.active:
-                # Get slow first times over with while the first requests are out.
-                self.supply.start_workers()
-                warm_up()
+                warm_up()  # pandas is slow to import. Do that while the first request is out.
             self._loop(observer)
         except Exception, SystemExit:
             stopped = False

@@ -164,14 +164,6 @@ class Supply:
             self._workers.submit(flight, partial(self._post, arrive))
             time.sleep(0)  # The worker needs the GIL to send, and a callback would keep it.
 
-    def start_workers(self) -> None:
-        """Start the threads that the hosts asked so far can keep busy, if no delay spaces them."""
-        settings = self._settings
-        if not settings.delay:
-            self._workers.reserve(
-                min(settings.concurrency, settings.per_host * self.scheduler.active)
-            )
-
     def next_time(self) -> float:
         """Return when a request may next start, if no arrival comes first."""
         return self.scheduler.next_time() if self._rendering < _RENDER_AHEAD else math.inf

@@ -33,17 +33,9 @@ class Workers:
         try:
             self._idle.pop()
         except IndexError:
-            self._add_thread()
-
-    def reserve(self, count: int) -> None:
-        while len(self._threads) < count:
-            self._add_thread()
-            self._idle.append(None)
-
-    def _add_thread(self) -> None:
-        thread = threading.Thread(target=self._work, name="nbcrawl-worker", daemon=True)
-        thread.start()
-        self._threads.append(thread)
+            thread = threading.Thread(target=self._work, name="nbcrawl-worker", daemon=True)
+            thread.start()
+            self._threads.append(thread)
 
     def _work(self) -> None:
         while job := self._jobs.get():

@@ -200,9 +200,8 @@ def to_frame(table: pa.Table) -> pd.DataFrame:
 
 @functools.cache
 def warm_up() -> None:
-    """Import what the first frame of a process needs, and let Arrow map its first memory."""
-    table = to_table([{"text": "text" * 9, "list": ["text"] * 20}] * 2000)
-    to_frame(without_null_types(table.take([0] * 2000)))
+    """Import and set up what the first frame of a process needs."""
+    to_frame(without_null_types(to_table([{"text": "", "list": [""]}])))
 
 
 def _series(column: pa.ChunkedArray) -> pd.Series:
