@@ -1,6 +1,7 @@
 """Keeps the tests and the notebooks' kernels away from the user's own cache."""
 
 import os
+import signal
 import socket
 import tempfile
 
@@ -11,6 +12,9 @@ settings.register_profile(
     "seeded", derandomize=True, max_examples=150, deadline=None, database=None
 )
 settings.load_profile("seeded")
+
+# A shell starts background jobs with Ctrl-C ignored, and the tests of interrupts need it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _home = tempfile.TemporaryDirectory(prefix="nbcrawl-tests-")
 for _name in ("XDG_CACHE_HOME", "XDG_DATA_HOME", "IPYTHONDIR"):

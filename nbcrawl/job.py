@@ -48,6 +48,7 @@ class Job:
         self._run.control.pause(True)
 
     def resume(self) -> None:
+        """Go on after `pause`."""
         self._run.control.pause(False)
 
     def stop(self) -> None:

@@ -148,7 +148,7 @@ class Run:
 
     def _stored(self) -> Callable[[str], Response | None]:
         cache, keys = self.plan.settings.cache, self.tally.keys
-        return lambda url: read_one(cache, keys.get(url, url))
+        return lambda url: read_one(cache, url + keys.get(url, ""))
 
 
 def one_page(settings: Settings, account: Account, url: str) -> Page:

@@ -81,6 +81,7 @@ class Page:
         return str(rendered["encoding"]) if rendered else self._decoded[0]
 
     def json(self) -> Any:
+        """Return the body, parsed as JSON."""
         try:
             return json.loads(self.text)
         except ValueError as error:

@@ -77,7 +77,7 @@ class Frontier:
         visit.must_fetch = any(hop.url == url for hop in lead.hops)  # Back, with a cookie.
         if first is not key and not visit.must_fetch:
             if isinstance(first, Visit) and lead.depth < first.lead.depth:
-                self._raise(first, lead.depth)
+                self._move_up(first, lead.depth)
             first_view = view_of(first, self._plan) if isinstance(first, Visit) else first
             if first == _UNREADABLE or not self.seen.views.is_new(
                 key, first_view, visit, self._plan
@@ -106,7 +106,7 @@ class Frontier:
         if not url.startswith(urls.WEB):
             return "malformed" if url.startswith("malformed:") else "scheme"
         if lead.role is not Role.PAGE:
-            return "known" * (url in self.seen.pages)  # A sitemap may live on any host.
+            return "known" if url in self.seen.pages else ""  # A sitemap may be on any host.
         if lead.via is Via.START:
             if not self.scope.has_host(url):
                 self.scope.hosts.exact.add(urls.host(url))
@@ -143,7 +143,7 @@ class Frontier:
         self.intake.append(visit)
         self.open += 1
 
-    def _raise(self, visit: Visit, depth: int) -> None:
+    def _move_up(self, visit: Visit, depth: int) -> None:
         """Move a visit that a redirect has found a shorter way to, so `max_depth` stays exact."""
         levels = self._lanes.get(visit.order >> LANE, {})
         level = levels.get(visit.lead.depth, deque())

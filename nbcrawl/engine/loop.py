@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ..results import sheets
@@ -29,15 +29,11 @@ def start_leads(plan: Plan) -> list[tuple[str, Lead]]:
     plain = Lead(Via.START)
     # A column of the user's own keeps its values beside an extracted one of the same name.
     renamed = {name: f"{name}_start" for name in plan.columns}
-    return [
-        (
-            s.url,
-            Lead(Via.START, carry={renamed.get(k, k): v for k, v in s.carry.items()})
-            if s.carry
-            else plain,
-        )
-        for s in plan.starts
-    ]
+
+    def lead(carry: Mapping[str, Any]) -> Lead:
+        return Lead(Via.START, carry={renamed.get(k, k): v for k, v in carry.items()})
+
+    return [(start.url, lead(start.carry) if start.carry else plain) for start in plan.starts]
 
 
 class Engine:

@@ -1,6 +1,7 @@
 """The running account of a crawl, and the report that it ends in."""
 
 import math
+import sys
 from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -47,7 +48,7 @@ class Tally:
         self.figures = Figures()
         self.latency = 0.0  # Summed over all requests.
         self.failures: deque[tuple[str, str]] = deque(maxlen=4)
-        self.keys: dict[str, str] = {}  # Cache keys that are more than the URL.
+        self.keys: dict[str, str] = {}  # What a cache key has after its URL, if anything.
         self.succeeded: set[tuple[str, int]] = set()
         self.unproven: dict[tuple[str, int], tuple[Exception, int]] = {}
         self._skipped: dict[int, str] = {}  # By hash, which is far smaller than the URL.
@@ -69,7 +70,7 @@ class Tally:
 
     def note_key(self, url: str, key: str) -> None:
         if key != url:
-            self.keys[url] = key
+            self.keys[url] = sys.intern(key.removeprefix(url))
 
     def count_request(self, reply: Response | Failure) -> None:
         self.figures.counts["requests"] += 1

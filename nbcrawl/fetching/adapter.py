@@ -137,7 +137,7 @@ def _connection(origin: str, verify: str | bool) -> HTTPConnection:
 
 @functools.lru_cache(maxsize=4)
 def _context(bundle: str, modified: float) -> ssl.SSLContext:
-    """Loading the certificates takes longer than a handshake, so do it once."""
+    """Loading the certificates takes longer than a handshake, so do it once per version."""
     context = create_urllib3_context()
     context.load_verify_locations(**{"capath" if Path(bundle).is_dir() else "cafile": bundle})
     return context

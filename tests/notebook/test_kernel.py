@@ -116,7 +116,7 @@ def test_magics_have_help_and_clear_usage_errors(kernel, line, message):
     assert "Traceback" not in output.text
 
 
-def test_settings_complete_and_every_public_method_has_help(kernel):
+def test_settings_complete_and_shift_tab_has_help(kernel):
     reply = kernel.client.complete("crawl(url, max_p", reply=True)
     assert "max_pages=" in reply["content"]["matches"]
     for name in (
