@@ -26,7 +26,8 @@ SCRIPT = """
     try:
         print(nbcrawl.crawl(sys.argv[1], rows, delay=0, jitter=0).to_json())
     except KeyboardInterrupt:
-        print(json.dumps({"rows": nbcrawl.last().df.groupby(["page_url", "parent"]).size().tolist()}))
+        readings = nbcrawl.last().df.reindex(columns=["page_url", "parent"])
+        print(json.dumps({"rows": readings.value_counts(dropna=False).tolist()}))
 """
 
 
