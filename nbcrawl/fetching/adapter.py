@@ -54,7 +54,7 @@ class CrawlAdapter(HTTPAdapter):
                 str(request.method), url[len(origin) :], "Host" in request.headers, True
             )
             for name, value in request.headers.items():
-                connection.putheader(name, value)
+                connection.putheader(name, cast("str", value))
             connection.endheaders(cast("bytes | None", request.body))
             reply = http.client.HTTPConnection.getresponse(connection)
         except BaseException:

@@ -150,7 +150,7 @@ class Transport:
         declared = int(length) if length.isdecimal() else None
         codings = response.headers.pop("content-encoding", "")
         chunks: Iterable[bytes]
-        if answer.raw is None or answer._content_consumed or answer._content:  # type: ignore[attr-defined]
+        if answer.raw is None or answer._content_consumed or answer._content:
             chunks, codings = [answer.content or b""], ""
         else:
             chunks = iter(functools.partial(answer.raw.read, bodies.CHUNK), b"")
