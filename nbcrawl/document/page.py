@@ -143,8 +143,8 @@ class Page:
             return url
 
         if "#" in "".join(hrefs):
-            hrefs = [href.partition("#")[0] for href in hrefs]
-        return list({known.get(href) or resolve(href): None for href in dict.fromkeys(hrefs)})
+            hrefs = list({href.partition("#")[0]: None for href in hrefs})
+        return list(dict.fromkeys([known.get(href) or resolve(href) for href in hrefs]))
 
     @property
     def links(self) -> list[str]:

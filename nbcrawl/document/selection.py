@@ -32,13 +32,12 @@ class Selection(Editable):
     `follow()` to crawl its links.
     """
 
+    __slots__ = ("_page", "_parent")
     parser = namespaces = None
-    _page: Page
-    _parent: Any = no_default
     _is_document = False
 
     def __init__(self, page: Page, items: Any, parent: Any = no_default) -> None:
-        list.__init__(self, items)
+        list.extend(self, items)
         self._page = page
         self._parent = parent
 

@@ -8,6 +8,7 @@ import dataclasses
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
 from .. import urls
 from ..values import Via
@@ -19,6 +20,7 @@ from .visit import Lead, Role, Visit
 
 LANE = 40  # An order number is `lane << LANE | ticket`.
 _UNREADABLE = "unreadable"
+_LASTING = frozenset({"scheme", "malformed", "trap", "include", "exclude"})
 
 
 @dataclass(slots=True)
@@ -56,10 +58,14 @@ class Frontier:
 
     def admit_all(self, found: Iterable[str], lead: Lead) -> None:
         if lead.via is Via.FOLLOW_ALL:  # Most of a page's links are known: its menus, say.
-            pages, hopeless = self.seen.pages, self._tally.hopeless
-            found = [url for url in found if url not in pages and not hopeless(url)]
+            found = filterfalse(self._is_hopeless, filterfalse(self.seen.pages.__contains__, found))
         for url in found:
             self.admit(url, lead)
+
+    def _is_hopeless(self, url: str) -> bool:
+        """Whether a link has been skipped for a reason that still holds."""
+        reason = self._tally.why_skipped(url)
+        return reason in _LASTING or (reason == "offsite" and not self.scope.has_host(url))
 
     def admit(self, url: str, lead: Lead) -> None:
         if not self._enter(url, lead):

@@ -83,10 +83,14 @@ class Engine:
     def _step(self, now: float) -> float:
         """Start what may start, and handle one page. Return when there is more to do."""
         frontier, supply = self.frontier, self.supply
-        if not (supply.shelf.is_full and frontier.next_ready()):
-            supply.take_in()  # robots.txt, then the cache.
+        visit = frontier.next_ready()
+        if not (visit and supply.shelf.is_full):
+            # Stored pages are read in runs and then handled in runs. Taking turns page by page is
+            # a tenth slower, as each half pushes the other out of the processor's caches.
+            if not (visit and visit.is_stored):
+                supply.take_in()  # robots.txt, then the cache.
             supply.dispatch(time.monotonic())
-        if visit := frontier.next_ready():
+        if visit := visit or frontier.next_ready():
             self._handling.handle(visit)
             self._tally.ledger.spill()
             return now

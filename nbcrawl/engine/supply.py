@@ -34,7 +34,7 @@ from .visit import Role, Visit
 type Inbox = queue.SimpleQueue[Callable[[], object] | None]
 type Reply = Response | Failure
 
-_INTAKE = 64  # Visits taken in at a time, so that arrivals are never kept waiting.
+_INTAKE = 0.004  # Seconds at a stretch, so that a slow cache keeps no arrival or interrupt waiting.
 _RENDER_AHEAD = 24
 
 
@@ -65,12 +65,11 @@ class Supply:
         self._crashed: set[Visit] = set()
 
     def take_in(self) -> None:
-        """Pass newly admitted visits on, until one of them has its reply at once."""
-        intake = self._frontier.intake
-        for _ in range(min(len(intake), _INTAKE)):
-            visit = intake.popleft()
-            self._check(visit)
-            if visit.reply is not None:
+        """Pass some newly admitted visits on, while the shelf has room for their replies."""
+        intake, until = self._frontier.intake, time.monotonic() + _INTAKE
+        while intake:
+            self._check(intake.popleft())
+            if self.shelf.is_full or time.monotonic() > until:
                 break
 
     def _check(self, visit: Visit) -> None:

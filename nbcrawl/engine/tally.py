@@ -17,8 +17,6 @@ from ..results.sheets import ErrorEntry, PageEntry
 from ..values import FAILED, Failure, Outcome, Response
 from .visit import Hop
 
-_LASTING = frozenset({"scheme", "malformed", "trap", "include", "exclude"})
-
 
 @dataclass(slots=True)
 class Figures:
@@ -64,9 +62,8 @@ class Tally:
         if reason := self._skipped.pop(hash(url), None):
             self.figures.skipped[reason] -= 1
 
-    def hopeless(self, url: str) -> bool:
-        """Whether a link was skipped for a reason that cannot change."""
-        return self._skipped.get(hash(url)) in _LASTING
+    def why_skipped(self, url: str) -> str | None:
+        return self._skipped.get(hash(url))
 
     def note_key(self, url: str, key: str) -> None:
         if key != url:

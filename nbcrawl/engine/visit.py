@@ -80,3 +80,7 @@ class Visit:
     is_repeat: bool = False  # The page is read once more, for another carry or callback.
     must_fetch: bool = False
     repeats: tuple[Visit, ...] = ()  # Those that came while this one was still open.
+
+    @property
+    def is_stored(self) -> bool:
+        return isinstance(self.reply, Response) and self.reply.from_cache

@@ -6,6 +6,7 @@ import random
 import signal
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -64,6 +65,20 @@ def test_an_interrupt_ends_hanging_requests_and_keeps_the_rows(serve):
     assert not our_threads()
     wait_until(lambda: len(hung_up) == 2)
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+def test_a_slow_cache_does_not_hold_an_interrupt_back(serve):
+    def look_up(url):
+        asked.append(url)
+        time.sleep(0.02)
+        if len(asked) == 3:
+            signal.raise_signal(signal.SIGINT)
+
+    site, asked = serve({"*": links()}), []
+    slow = SimpleNamespace(get_headers=look_up, get=look_up, set=lambda *page: None)
+    with pytest.raises(KeyboardInterrupt):
+        crawl([site / str(n) for n in range(100)], cache=slow, robots=False)
+    assert len(asked) == 3
 
 
 def stop_at_b(page, S):

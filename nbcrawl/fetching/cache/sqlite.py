@@ -24,6 +24,11 @@ CREATE TABLE pages (
     status INTEGER NOT NULL, fetched_at REAL NOT NULL, elapsed REAL NOT NULL, cell TEXT NOT NULL,
     details TEXT NOT NULL, size INTEGER, body BLOB)
 """
+_SELECT = f"""
+SELECT rowid, used_on, url, status, fetched_at, elapsed, cell, details, size,
+    CASE WHEN size <= {bodies.SPOOL_ABOVE} THEN body END
+FROM pages WHERE key = ?
+"""
 _COLUMNS = 11
 _BATCH = 80  # Rows in one statement: every statement is a hand-over of the GIL.
 _COMMIT_EVERY = 0.2
@@ -133,12 +138,7 @@ class SQLiteStore:
                     # Reads share a transaction, which saves locking the file for each.
                     self._db.execute("BEGIN")
                     self._start_writer()
-                row = self._db.execute(
-                    "SELECT rowid, used_on, url, status, fetched_at, elapsed, cell, details, size,"
-                    f" CASE WHEN size <= {bodies.SPOOL_ABOVE} THEN body END"
-                    " FROM pages WHERE key = ?",
-                    (key,),
-                ).fetchone()
+                row = self._db.execute(_SELECT, (key,)).fetchone()
                 return None if row is None else self._response(*row)
         except (
             sqlite3.Error,
