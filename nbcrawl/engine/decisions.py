@@ -15,9 +15,8 @@ _SLOWEST_REFRESH = 10  # A slower one is a session's end, not the way to the pag
 def retry_wait(visit: Visit, reply: Response | Failure, settings: Settings) -> float | None:
     """Return the seconds before another try, or None if there is to be none."""
     transient = reply.transient if isinstance(reply, Failure) else reply.status in _WORTH_RETRYING
-    form = visit.lead.form
     # The server may have acted on a POST whose answer was lost.
-    if not transient or visit.attempts > settings.retries or (form and form.method != "GET"):
+    if not transient or visit.attempts > settings.retries or visit.lead.is_post:
         return None
     return min(_FIRST_WAIT * 2.0 ** min(visit.attempts - 1, 10), _LONGEST_WAIT)
 

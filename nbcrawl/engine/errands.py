@@ -1,4 +1,4 @@
-"""What must be fetched before a page may be: its robots.txt, and its session's cookies."""
+"""What must be fetched before a page may be: robots.txt, cookies, an earlier form's answer."""
 
 import dataclasses
 from collections import deque
@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 from .. import urls
 from ..fetching import robots
 from ..fetching.cookies import Cookies
+from ..fetching.credentials import Credentials
 from ..fetching.robots import Robots
 from ..values import Failure, Outcome, Response, Via
 from .decisions import http_redirect
+from .frontier import Frontier
 from .visit import Hop, Lead, Role, Visit
 
 _MAX_COOKIE_PAGES = 5  # For one site. Some set a new cookie on every page.
@@ -126,3 +128,34 @@ class CookieDesk:
 
     def _send_next(self, debt: _Debt) -> None:
         self._send(Visit(debt.pages[0], Lead(Via.DIRECT, Role.COOKIES), must_fetch=True))
+
+
+class FormDesk:
+    """A site may keep a form's values in its session, and redirect to a page that shows them. So
+    each POST after a host's first waits for the pages before it, unless there is no session."""
+
+    def __init__(self, credentials: Credentials, frontier: Frontier) -> None:
+        self._credentials = credentials
+        self._frontier = frontier
+        self._asked: set[str] = set()
+        self._behind_first: dict[str, list[Visit]] = {}  # Its answer may set the first cookie.
+
+    def holds(self, visit: Visit) -> bool:
+        """Whether a visit now waits for its turn."""
+        if not visit.lead.is_post:
+            return False
+        host = urls.host(visit.url)
+        if host not in self._asked:
+            self._asked.add(host)
+            self._behind_first[host] = []
+            return False
+        if host in self._behind_first:
+            self._behind_first[host].append(visit)
+        elif not self._credentials.has_cookies(visit.url):
+            return False
+        return self._frontier.holds(visit)
+
+    def note_answer(self, visit: Visit) -> None:
+        if visit.lead.is_post:
+            for waiting in self._behind_first.pop(urls.host(visit.url), ()):
+                self._frontier.release(waiting)  # It is held again if there is a session.

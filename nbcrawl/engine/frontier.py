@@ -145,7 +145,10 @@ class Frontier:
         levels = self._lanes.setdefault(visit.order >> LANE, {})
         if visit.lead.depth not in levels:
             levels[visit.lead.depth] = deque()
-        levels[visit.lead.depth].append(visit)
+        if visit.lead.hops and visit.lead.asked_with:  # Before the next form changes its answer.
+            levels[visit.lead.depth].appendleft(visit)
+        else:
+            levels[visit.lead.depth].append(visit)
         self.intake.append(visit)
         self.open += 1
 
@@ -172,11 +175,26 @@ class Frontier:
         """Return a visit whose turn it is to be handled. It stays open until `close`."""
         while self._ready:
             lane = next(iter(self._ready))
-            levels = self._lanes.get(lane)
-            if levels and (visit := levels[min(levels)][0]).reply is not None:
-                return visit
+            if visit := self._first_in(lane):
+                if visit.reply is not None:
+                    return visit
+                self.release(visit)
             del self._ready[lane]
         return None
+
+    def _first_in(self, lane: int) -> Visit | None:
+        levels = self._lanes.get(lane)
+        return levels[min(levels)][0] if levels else None
+
+    def holds(self, visit: Visit) -> bool:
+        """Keep a visit back until those before it have been handled. Return whether any are."""
+        visit.is_held = self._first_in(visit.order >> LANE) is not visit
+        return visit.is_held
+
+    def release(self, visit: Visit) -> None:
+        if visit.is_held:
+            visit.is_held = False
+            self.intake.append(visit)
 
     def fetch_again(self, visit: Visit) -> None:
         visit.reply, visit.must_fetch = None, True

@@ -58,6 +58,7 @@ class Supply:
         self.scheduler = Scheduler(settings, memory.paces, memory.backoffs)
         self.robots = errands.RobotsDesk(memory.robots, self.token, self._look_up)
         self._cookies = errands.CookieDesk(credentials.cookies, self._request)
+        self._forms = errands.FormDesk(credentials, frontier)
         self._transport = Transport(settings, credentials, memory.led_by)
         self._workers = Workers(self._transport, settings.per_host if plan.may_render else None)
         self._renderer: Renderer | None = None
@@ -113,7 +114,9 @@ class Supply:
             self._settle(
                 visit, Failure(Outcome.NOT_CACHED, "it is not in the cache (offline=True)")
             )
-        elif visit.lead.role is Role.ROBOTS or not self._cookies.holds(visit):
+        elif visit.lead.role is Role.ROBOTS or not (
+            self._forms.holds(visit) or self._cookies.holds(visit)
+        ):
             self._request(visit)
 
     def _stored(self, visit: Visit) -> Response | None:
@@ -225,6 +228,7 @@ class Supply:
         if visit.must_fetch:  # After a cookie bounce, it is this page that needs the cookie.
             response.cookie_names = tuple({*lead.cookie_names, *response.cookie_names})
         response.session = lead.session
+        self._forms.note_answer(visit)
         # If a login came between request and reply, nobody knows whose page this is.
         if lead.role is not Role.COOKIES and identity == self.cache.identity:
             if self.cache.is_on:

@@ -63,6 +63,10 @@ class Lead:
         return {**dict.fromkeys(response.cookie_names, response.url), **known}
 
     @property
+    def is_post(self) -> bool:
+        return self.form is not None and self.form.method != "GET"
+
+    @property
     def asked_with(self) -> Form | None:
         """The form on which the response depends, even if a redirect has come between."""
         return self.form or self.answered_form
@@ -79,6 +83,7 @@ class Visit:
     reply: Response | Failure | None = None
     is_repeat: bool = False  # The page is read once more, for another carry or callback.
     must_fetch: bool = False
+    is_held: bool = False  # It is requested only once the visits before it have been handled.
     repeats: tuple[Visit, ...] = ()  # Those that came while this one was still open.
 
     @property

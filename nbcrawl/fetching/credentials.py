@@ -82,6 +82,9 @@ class Credentials:
                 return False
         return host in self.named or twin in self.named
 
+    def has_cookies(self, url: str) -> bool:
+        return bool(self.cookies.names(url)) or "Cookie" in self.access(url).headers
+
     def access(self, url: str) -> Access:
         origin = urls.origin(url)
         if origin not in self._access:

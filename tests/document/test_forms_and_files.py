@@ -1,5 +1,8 @@
+import dataclasses
 import email
+import threading
 import tracemalloc
+from urllib.parse import parse_qsl
 
 import pytest
 
@@ -64,6 +67,7 @@ def test_a_multipart_form(serve):
 
 
 FORM = '<form method=post action="/to"><input name=q><input type=hidden name=token value={}></form>'
+WAIT = Reply('<meta http-equiv=refresh content="0; url=/wait">')
 
 
 def test_posts_are_distinct_pages_even_after_a_redirect_and_replay_offline(serve):
@@ -83,6 +87,47 @@ def test_posts_are_distinct_pages_even_after_a_redirect_and_replay_offline(serve
     assert live["title"].nunique() == 2
     assert [r.method for r in site.asked("/done")] == ["GET", "GET"]
     assert crawl(site.url, search, offline=True).equals(live)
+
+
+def search_all(page, S):
+    for word in "abcdef":
+        page.submit("form", {"q": word}, title, carry={"q": word})
+
+
+@pytest.mark.parametrize("begins_with", ["/", "/to", "a header"])
+@pytest.mark.parametrize("onward", [redirect("/wait", 303), redirect("/wait", 307), WAIT])
+def test_each_post_gets_its_own_answer_from_a_session(serve, begins_with, onward):
+    def with_cookie(path, reply):
+        cookie = {"Set-Cookie": "id=1"} if path == begins_with else {}
+        return dataclasses.replace(reply, headers=reply.headers | cookie)
+
+    def search(request):
+        session.update(parse_qsl(request.body.decode()))
+        return with_cookie("/to", onward)
+
+    session = {}
+    site = serve(
+        {
+            "/": with_cookie("/", Reply(FORM.format(1))),
+            "/to": search,
+            "/wait": redirect("/results", 303),
+            "/results": lambda request: links(title=session["q"]),
+        }
+    )
+    headers = {"Cookie": "id=1"} if begins_with == "a header" else {}
+    live = crawl(site.url, search_all, headers=headers)
+    assert list(live["title"]) == list(live["q"]) == list("abcdef")
+    assert crawl(site.url, search_all, headers=headers, offline=True).equals(live)
+
+
+def test_posts_to_a_site_without_sessions_go_side_by_side(serve):
+    def search(request):
+        if len(site.asked("/to")) > 1:
+            together.wait(10)
+        return links(title=request.body.decode()[2])
+
+    site, together = serve({"/": FORM.format(1), "/to": search}), threading.Barrier(5)
+    assert list(crawl(site.url, search_all, per_host=5)["title"]) == list("abcdef")
 
 
 def test_a_post_is_not_retried(serve):
