@@ -3,7 +3,6 @@
 from __future__ import annotations  # Shift-Tab help would evaluate names that are not imported.
 
 from collections.abc import Callable, Iterator, Mapping
-from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Self
 
 from pyquery import PyQuery
@@ -15,7 +14,7 @@ from .. import markup
 from ..values import Callback, Via
 from .editing import Editable
 from .preview import describe, preview
-from .selectors import Context, selector
+from .selectors import Context, in_order, selector, siblings
 from .tree import fragment, text_of
 
 if TYPE_CHECKING:
@@ -85,7 +84,7 @@ class Selection(Editable):
     ) -> Selection:
         """The step that all of pyquery's traversals end in."""
         nodes = [item.node for item in elements if isinstance(item, ElementView)]
-        nodes = list(dict.fromkeys(reversed(nodes) if reverse else nodes))
+        nodes = in_order(nodes) if reverse else list(dict.fromkeys(nodes))
         if isinstance(css, str):
             nodes = selector(css).filter(nodes)
         elif css is not None:
@@ -111,9 +110,14 @@ class Selection(Editable):
         return self._filter_only(None, [chain[0] for chain in chains if chain])
 
     def next_until(self, css: str, filter_: str | None = None) -> Selection:
-        stop = selector(css)
-        runs = (takewhile(lambda e: not stop.filter([e.node]), i.itersiblings()) for i in self)
-        return self._filter_only(filter_, [item for run in runs for item in run])
+        run = siblings(self._nodes(), until=selector(css).filter)
+        return self._filter_only(filter_, self._of(run))
+
+    def _next_all(self) -> list[ElementView]:
+        return list(map(ElementView, siblings(self._nodes())))
+
+    def _prev_all(self) -> list[ElementView]:
+        return list(map(ElementView, siblings(self._nodes(), before=True)))
 
     def contents(self) -> Selection:
         children = [child for element in self._nodes() for child in element.children]

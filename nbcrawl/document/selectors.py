@@ -127,6 +127,20 @@ def in_order(elements: Iterable[Element]) -> list[Element]:
         return unique
 
 
+def siblings(
+    elements: Iterable[Element], *, before: bool = False, until: Filter | None = None
+) -> list[Element]:
+    """Return the elements after, or before, any of these. Each is passed only once."""
+    found: dict[Element, None] = {}
+    for element in elements:
+        for node in element.previous_siblings if before else element.next_siblings:
+            if isinstance(node, Element):
+                if node in found or (until and until([node])):
+                    break
+                found[node] = None
+    return list(found)
+
+
 def tokens(css: str) -> Iterator[str]:
     """Cut a selector into simple selectors and combinators, which join up to it again."""
     position = 0
@@ -244,6 +258,8 @@ def _walk(steps: list[_Step], contexts: Sequence[Context]) -> list[Element]:
     for step in steps:
         if step.narrow:
             found = step.narrow(found)
+        elif step.combinator == "~":
+            found = in_order(e for e in siblings(map(_element, found)) if e.matches(step.css))
         elif step.combinator:
             found = in_order(match for context in found for match in _along(step, context))
         else:

@@ -83,6 +83,14 @@ def test_selectors_follow_jquery(css, expected):
     assert texts(select(LISTS)(css)) == expected
 
 
+def test_siblings_of_several_elements_come_once_each():
+    S = select("<dl><dt>a<dd>1<dt>b<dd>2</dl><dl><dd>3<dt>c<dd>4<dd class=x>5<dd>6</dl>")
+    assert texts(S("dt").next_all("dd")) == texts(S("dt")("~ dd")) == list("12456")
+    assert texts(S("dt").prev_all()) == list("a13")
+    assert texts(S("dt").next_until(".x")) == list("1b24")
+    assert sorted(texts(S("dt").siblings())) == list("123456ab")
+
+
 def test_a_search_stays_inside_its_selection():
     top = select(LISTS)("#top")
     assert not top("div")
