@@ -30,6 +30,13 @@ class _Mixed(Exception):
     """The values have no one type that holds them all."""
 
 
+def pool() -> pa.MemoryPool:
+    """Return where to put rows. Arrow's own choice takes huge pages, which are slow to clear."""
+    import pyarrow as pa
+
+    return pa.system_memory_pool()
+
+
 def to_table(rows: Sequence[Row], first: Sequence[str] = ()) -> pa.Table:
     """Make a table of every key of every row, with `first` first and `page_url` last."""
     import pyarrow as pa
@@ -64,7 +71,7 @@ def _typed(values: list[Any], *, nested: bool) -> pa.Array:
     has_gaps = _NONE in kinds
     kinds.discard(_NONE)
     if kinds == {str}:
-        return pa.array(values, pa.string())
+        return pa.array(values, pa.string(), memory_pool=pool())
     if int in kinds and kinds <= {int, float}:
         return _numbers(values, floats=float in kinds, strict=nested and has_gaps)
     if kinds == {list}:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from .columns import EXACT_IN_FLOAT, text_array
+from .columns import EXACT_IN_FLOAT, pool, text_array
 from .conversion import Evidence
 from .sheets import holds_rows
 
@@ -97,5 +97,9 @@ def common_evidence(parts: Iterable[Part]) -> dict[str, Evidence]:
 
 def in_order(table: pa.Table) -> pa.Table:
     """Sort by the column of numbers, and drop it. Entries with one number keep their order."""
+    import pyarrow.compute as pc
+
     orders, table = table[ORDER].to_numpy(), table.drop_columns([ORDER])
-    return table if (orders[:-1] <= orders[1:]).all() else table.take(orders.argsort(kind="stable"))
+    if (orders[:-1] <= orders[1:]).all():
+        return table
+    return pc.take(table, orders.argsort(kind="stable"), memory_pool=pool())
