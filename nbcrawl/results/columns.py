@@ -190,12 +190,37 @@ def text_array(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     return pa.array([as_text(value) for value in column.to_pylist()], pa.string())
 
 
-def without_null_types(table: pa.Table) -> pa.Table:
-    """Make a column with no values at all a text column, like the ones that selectors give."""
+def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
     import pyarrow as pa
 
-    fields = [f.with_type(pa.string()) if f.type == pa.null() else f for f in table.schema]
-    return table.cast(pa.schema(fields))
+    def column(field: pa.Field) -> pa.Array:
+        if field.name not in present:
+            return pa.nulls(len(table), field.type)
+        found = table[field.name]
+        if field.type == pa.string() and found.type != field.type:
+            return text_array(found)
+        return found.cast(field.type)
+
+    present = set(table.column_names)
+    return pa.table([column(field) for field in schema], schema=schema)
+
+
+def without_null_types(table: pa.Table) -> pa.Table:
+    import pyarrow as pa
+
+    return conform(table, pa.schema({field.name: definite(field.type) for field in table.schema}))
+
+
+def definite(kind: pa.DataType) -> pa.DataType:
+    """Make whatever has no values at all text, as selectors give it. This holds at every depth,
+    since Arrow breaks a list of nulls that it casts to one."""
+    import pyarrow as pa
+
+    if pa.types.is_list(kind):
+        return pa.list_(definite(kind.value_type))
+    if pa.types.is_struct(kind):
+        return pa.struct({field.name: definite(field.type) for field in kind})
+    return pa.string() if kind == pa.null() else kind
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
@@ -217,7 +242,7 @@ def _series(column: pa.ChunkedArray) -> pd.Series:
 
     if pa.types.is_nested(column.type):
         return pd.Series(column.to_pylist(), dtype=object)
-    if pa.types.is_string(column.type):
+    if column.type in (pa.string(), pa.large_string()):
         return pd.Series(column, dtype="str")
     nullable = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
     series: pd.Series = column.to_pandas(types_mapper=nullable.get if column.null_count else None)

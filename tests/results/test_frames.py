@@ -57,6 +57,8 @@ CASES = [
     (["a\ud800"], "str", ["a\ufffd"]),
     ([["a"], [], None, ("b",)], "object", [["a"], [], None, ["b"]]),
     ([[], []], "object", [[], []]),
+    ([[None, None]], "object", [[None, None]]),
+    ([[[None, None]]], "object", [[[None, None]]]),
     ([[1, "n/a"]], "str", ['[1, "n/a"]']),
     ([[BIG, None]], "str", [f"[{BIG}, null]"]),
     ([{}], "str", ["{}"]),
@@ -76,7 +78,7 @@ def test_every_value_survives_parquet(url, tmp_path, given_values, dtype, expect
     frame = crawl(url, lambda page, S: [{"x": value} for value in given_values])
     frame.to_parquet(tmp_path / "f.parquet")
     nbcrawl.last().to_parquet(tmp_path / "all")
-    assert str(frame["x"].dtype) == dtype
+    assert str(frame["x"].dtype) == str(nbcrawl.load(tmp_path / "all").df["x"].dtype) == dtype
     for read in (
         frame,
         pd.read_parquet(tmp_path / "f.parquet"),
