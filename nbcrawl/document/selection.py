@@ -113,11 +113,11 @@ class Selection(Editable):
         run = siblings(self._nodes(), until=selector(css).filter)
         return self._filter_only(filter_, self._of(run))
 
-    def _next_all(self) -> list[ElementView]:
-        return list(map(ElementView, siblings(self._nodes())))
+    def _next_all(self) -> Selection:
+        return self._of(siblings(self._nodes()))
 
-    def _prev_all(self) -> list[ElementView]:
-        return list(map(ElementView, siblings(self._nodes(), before=True)))
+    def _prev_all(self) -> Selection:
+        return self._of(siblings(self._nodes(), before=True))
 
     def contents(self) -> Selection:
         children = [child for element in self._nodes() for child in element.children]

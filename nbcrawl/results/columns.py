@@ -190,25 +190,10 @@ def text_array(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     return pa.array([as_text(value) for value in column.to_pylist()], pa.string())
 
 
-def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    import pyarrow as pa
-
-    def column(field: pa.Field) -> pa.Array:
-        if field.name not in present:
-            return pa.nulls(len(table), field.type)
-        found = table[field.name]
-        if field.type == pa.string() and found.type != field.type:
-            return text_array(found)
-        return found.cast(field.type)
-
-    present = set(table.column_names)
-    return pa.table([column(field) for field in schema], schema=schema)
-
-
 def without_null_types(table: pa.Table) -> pa.Table:
     import pyarrow as pa
 
-    return conform(table, pa.schema({field.name: definite(field.type) for field in table.schema}))
+    return table.cast(pa.schema({field.name: definite(field.type) for field in table.schema}))
 
 
 def definite(kind: pa.DataType) -> pa.DataType:

@@ -19,9 +19,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import CrawlError, InputError
 from . import sheets
-from .columns import conform, without_null_types
+from .columns import without_null_types
 from .conversion import Conversion, Evidence, Miss
-from .parts import ORDER, Part, common_evidence, common_schema, describe, in_order
+from .parts import ORDER, Part, common_evidence, common_schema, conform, describe, in_order
 from .report import Report
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from .columns import EXACT_IN_FLOAT, definite, pool
+from .columns import EXACT_IN_FLOAT, definite, pool, text_array
 from .conversion import Evidence
 from .sheets import holds_rows
 
@@ -80,6 +80,20 @@ def _common(kinds: Iterable[pa.DataType], *, huge: bool) -> pa.DataType | None:
         }
         return None if any(kind is None for kind in fields.values()) else pa.struct(fields)
     return None
+
+
+def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    import pyarrow as pa
+
+    def column(field: pa.Field) -> pa.Array:
+        if field.name not in table.column_names:
+            return pa.nulls(len(table), field.type)
+        found = table[field.name]
+        if field.type == pa.string() and found.type != field.type:
+            return text_array(found)
+        return found.cast(field.type)
+
+    return pa.table([column(field) for field in schema], schema=schema)
 
 
 def common_evidence(parts: Iterable[Part]) -> dict[str, Evidence]:
